@@ -1,0 +1,10 @@
+//! Names the groups of systems that share code, for `cfg`.
+
+fn main() {
+    let os = std::env::var("CARGO_CFG_TARGET_OS").unwrap_or_default();
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-check-cfg=cfg(linux_kernel)");
+    if matches!(os.as_str(), "linux" | "android") {
+        println!("cargo::rustc-cfg=linux_kernel");
+    }
+}

@@ -1,0 +1,16 @@
+//! The C API. Each function checks its pointers, calls the core and stores the result.
+//!
+//! `include/mapmoor.h` is generated from this folder, so doc comments here speak to C programmers.
+#![allow(non_camel_case_types, clippy::missing_safety_doc)]
+
+mod args;
+mod status;
+
+use std::ffi::c_char;
+
+/// Gives the version of the library that is running, such as "1.0.0". The text is static.
+/// Thread-safe.
+#[unsafe(no_mangle)]
+pub extern "C" fn mapmoor_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}

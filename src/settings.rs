@@ -1,0 +1,87 @@
+//! Defaults from the environment, for programs that cannot pass options, and the log.
+//!
+//! Letter case and surrounding spaces do not matter, and an empty variable is an unset one.
+//! A setuid program ignores them all.
+#![forbid(unsafe_code)]
+
+use std::fmt;
+use std::io::Write;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::time::Duration;
+
+use crate::error::{Context, error};
+use crate::{Result, sys};
+
+/// Reads a switch: `1`, `true`, `yes`, `on` or `enable`, or their opposites.
+pub fn parse_switch(text: &str) -> Result<bool> {
+    match text.trim().to_ascii_lowercase().as_str() {
+        "1" | "true" | "yes" | "on" | "enable" => Ok(true),
+        "0" | "false" | "no" | "off" | "disable" => Ok(false),
+        _ => Err(error!(InvalidArgument, "{text:?} is not 1, true, yes, on, 0, false, no or off")),
+    }
+}
+
+/// Reads the variable `name`, if it is set. `parse` gets it trimmed and in lower case.
+pub(crate) fn get<T>(name: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
+    let Some(value) = std::env::var_os(name).filter(|_| !sys::process::is_setuid()) else {
+        return Ok(None);
+    };
+    match value.to_string_lossy().trim() {
+        "" => Ok(None),
+        text => parse(&text.to_ascii_lowercase()).map(Some).context(|| format!("bad {name}")),
+    }
+}
+
+/// An option's value, or else that of the switch `name`, or else off.
+pub(crate) fn switch(option: Option<bool>, name: &str) -> Result<bool> {
+    option.map_or_else(|| Ok(get(name, parse_switch)?.unwrap_or(false)), Ok)
+}
+
+/// How long a group waits for its ranks: the option, or else `MAPMOOR_TIMEOUT`, or else a minute.
+pub(crate) fn timeout(option: Option<Duration>) -> Result<Duration> {
+    let default = || Ok(get("MAPMOOR_TIMEOUT", parse_timeout)?.unwrap_or(Duration::from_secs(60)));
+    option.map_or_else(default, Ok)
+}
+
+fn parse_timeout(text: &str) -> Result<Duration> {
+    let bad = || error!(InvalidArgument, "{text:?} is not a time such as 60, 0.5, 250ms or 2min");
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let unit = match &text[number.len()..] {
+        "ms" => 0.001,
+        "" | "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
+        "m" | "min" | "mins" | "minute" | "minutes" => 60.0,
+        "h" | "hour" | "hours" => 3600.0,
+        _ => return Err(bad()),
+    };
+    match number.trim().parse::<f64>().map_err(|_| bad())? {
+        0.0 => Ok(Duration::MAX),
+        number => Duration::try_from_secs_f64(number * unit).map_err(|_| bad()),
+    }
+}
+
+/// Whether `MAPMOOR_LOG` is on. It is read once; a value that makes no sense is an error.
+pub fn logging() -> Result<bool> {
+    // Not a `OnceLock`, which a fork could catch half set.
+    static KNOWN: AtomicU8 = AtomicU8::new(UNKNOWN);
+    const UNKNOWN: u8 = 2;
+    if KNOWN.load(Relaxed) == UNKNOWN {
+        KNOWN.store(switch(None, "MAPMOOR_LOG")?.into(), Relaxed);
+    }
+    Ok(KNOWN.load(Relaxed) == 1)
+}
+
+/// Prints `mapmoor: line` on standard error, if `MAPMOOR_LOG` is on.
+///
+/// Whatever opens something calls this and passes its error on, so that a bad `MAPMOOR_LOG` is
+/// noticed. Call it before the step that cannot be undone.
+pub fn log(line: fmt::Arguments<'_>) -> Result<()> {
+    if logging()? {
+        print(line);
+    }
+    Ok(())
+}
+
+/// Prints `mapmoor: line` on standard error, in one write, so that ranks' lines do not mix.
+pub(crate) fn print(line: fmt::Arguments<'_>) {
+    let _ = sys::process::Stderr.write_all(format!("mapmoor: {line}\n").as_bytes());
+}

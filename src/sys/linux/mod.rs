@@ -1,0 +1,1 @@
+//! What Linux and Android do in their own way.

@@ -1,0 +1,16 @@
+//! What Linux, Android and macOS have in common.
+
+use std::io;
+
+pub mod fork;
+pub mod process;
+
+/// Repeats a call for as long as a signal interrupts it.
+pub fn retry<T, E: Into<io::Error>>(mut call: impl FnMut() -> Result<T, E>) -> io::Result<T> {
+    loop {
+        match call().map_err(Into::into) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            result => return result,
+        }
+    }
+}
