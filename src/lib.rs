@@ -5,6 +5,7 @@
 mod error;
 #[cfg(feature = "capi")]
 mod ffi;
+pub mod loader;
 mod range;
 pub mod settings;
 mod sys;

@@ -4,6 +4,7 @@
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
 mod args;
+mod loader;
 mod status;
 
 use std::ffi::c_char;

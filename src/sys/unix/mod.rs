@@ -2,8 +2,11 @@
 
 use std::io;
 
+pub mod background;
+pub mod file_map;
 pub mod fork;
 pub mod process;
+pub mod source;
 
 /// Repeats a call for as long as a signal interrupts it.
 pub fn retry<T, E: Into<io::Error>>(mut call: impl FnMut() -> Result<T, E>) -> io::Result<T> {

@@ -1,0 +1,183 @@
+//! Hands out byte ranges of a file without copying them.
+//!
+//! ```
+//! use mapmoor::loader::{Loader, Options};
+//!
+//! let loader = Loader::open("Cargo.toml", &Options::default())?;
+//! let buffer = loader.load(1, 7)?;
+//! drop(loader);
+//! assert_eq!(*buffer, *b"package");
+//! # Ok::<(), mapmoor::Error>(())
+//! ```
+//!
+//! A buffer shows the file itself, so nobody may rewrite or shorten the file while one is in use.
+//! Replacing or removing the file is safe.
+#![forbid(unsafe_code)]
+
+mod buffer;
+mod lock_counts;
+mod prefetch;
+mod source;
+mod view;
+mod windows;
+
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
+
+pub use buffer::Buffer;
+use prefetch::Prefetcher;
+use source::Source;
+pub(crate) use view::View;
+use windows::Windows;
+
+use crate::error::{Context, ensure};
+use crate::units::Bytes;
+use crate::{Result, settings};
+
+/// The span of a huge page where small ones are 4 KiB: the most that one fault maps, and so the
+/// unit in which files are mapped, read ahead and given back.
+const BLOCK: u64 = 2 << 20;
+
+/// What a load does with its pages. The numbers are those of ExecuTorch's `MlockConfig`.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub enum Mode {
+    /// Pages are read when they are first touched.
+    #[default]
+    Lazy = 0,
+    /// Pages are read and locked in memory until the buffer is freed, or else the load fails.
+    Lock = 1,
+    /// As `Lock`, but a refusal gives a buffer that is not locked.
+    TryLock = 2,
+    /// As `Lazy`, with [`Options::prefetch`] on by default.
+    Prefetch = 3,
+}
+
+impl Mode {
+    fn locks(self) -> bool {
+        matches!(self, Self::Lock | Self::TryLock)
+    }
+}
+
+/// How to open a [`Loader`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// What a load does with its pages.
+    pub mode: Mode,
+    /// Whether threads read each loaded range, and a little past it, ahead of its use. The default
+    /// is on in [`Mode::Prefetch`], and `MAPMOOR_PREFETCH` otherwise.
+    pub prefetch: Option<bool>,
+    /// A load at a multiple of this has an address that is one too. A part of a file that starts
+    /// elsewhere is served as copies. A power of two up to 4096; the default is 16.
+    pub alignment: Option<u32>,
+}
+
+/// An open file, or a part of one. Threads may share it.
+pub struct Loader {
+    source: Arc<Source>,
+    mode: Mode,
+    alignment: u64,
+    /// `None` where loads are served as copies.
+    windows: Option<Windows>,
+    prefetcher: Option<Prefetcher>,
+}
+
+impl Loader {
+    /// Opens a regular file.
+    pub fn open(path: impl AsRef<Path>, options: &Options) -> Result<Self> {
+        let path = path.as_ref();
+        let source = Source::open(path);
+        source.and_then(|it| Self::new(it, options)).context(|| format!("cannot open {path:?}"))
+    }
+
+    /// Opens the `length` bytes at `offset` of a regular file, or all from there on. Loads count
+    /// from `offset`. The file's position is neither used nor moved.
+    pub fn from_file(
+        file: File,
+        offset: u64,
+        length: Option<u64>,
+        options: &Options,
+    ) -> Result<Self> {
+        let source = Source::part_of(file, offset, length);
+        source.and_then(|it| Self::new(it, options)).context(|| "cannot load from the descriptor")
+    }
+
+    fn new(source: Source, options: &Options) -> Result<Self> {
+        let (mode, alignment) = (options.mode, u64::from(options.alignment.unwrap_or(16)));
+        ensure!(
+            alignment.is_power_of_two() && alignment <= 4096,
+            InvalidArgument,
+            "alignment is {alignment}; it must be a power of two, up to 4096"
+        );
+        let implied = (mode == Mode::Prefetch).then_some(true);
+        let prefetch = settings::switch(options.prefetch.or(implied), "MAPMOOR_PREFETCH")?;
+        let in_place = source.extent().start % alignment == 0;
+        settings::log(format_args!(
+            "loader: opened {source}: {}, mode {}, prefetch {}{}",
+            Bytes(source.size()),
+            mode as u8,
+            if prefetch { "on" } else { "off" },
+            if in_place { "" } else { "; it starts at an unaligned offset, so loads are copies" },
+        ))?;
+        let source = Arc::new(source);
+        let windows = in_place.then(|| Windows::new(&source, prefetch)).transpose()?;
+        let prefetcher = prefetch.then(|| Prefetcher::start(&source)).transpose()?;
+        Ok(Self { source, mode, alignment, windows, prefetcher })
+    }
+
+    /// The number of bytes that can be loaded, as it was at opening.
+    pub fn size(&self) -> u64 {
+        self.source.size()
+    }
+
+    /// Gives the `size` bytes at `offset`. The buffer may outlive the loader.
+    #[inline]
+    pub fn load(&self, offset: u64, size: u64) -> Result<Buffer> {
+        self.try_load(offset, size).context(|| self.attempt(offset, size))
+    }
+
+    #[inline]
+    fn try_load(&self, offset: u64, size: u64) -> Result<Buffer> {
+        let range = self.source.locate(offset, size)?;
+        if range.is_empty() {
+            return Ok(Buffer::default());
+        }
+        self.source.check_still_holds(&range)?;
+        if let Some(prefetcher) = &self.prefetcher {
+            prefetcher.want(&range);
+        }
+        let (view, bytes) = match &self.windows {
+            Some(windows) => windows.view_of(&self.source, &range)?,
+            None => {
+                let phase = (offset % self.alignment) as usize;
+                View::copy(&self.source, &range, self.alignment as usize, phase, self.mode.locks())?
+            }
+        };
+        let mut buffer = Buffer::new(view, bytes, false);
+        if self.mode.locks() {
+            match buffer.lock() {
+                Err(refusal) if self.mode == Mode::TryLock => settings::log(format_args!(
+                    "loader: a buffer of {} is not locked: {refusal}",
+                    self.source
+                ))?,
+                result => result?,
+            }
+        }
+        Ok(buffer)
+    }
+
+    /// Fills `destination` with the bytes at `offset`. This cannot fault, whatever befalls the file.
+    pub fn load_into(&self, offset: u64, destination: &mut [u8]) -> Result<()> {
+        let size = destination.len() as u64;
+        let range = self.source.locate(offset, size);
+        range
+            .and_then(|range| self.source.read(range.start, destination))
+            .context(|| self.attempt(offset, size))
+    }
+
+    #[cold]
+    fn attempt(&self, offset: u64, size: u64) -> String {
+        format!("cannot load {} at offset {offset} of {}", Bytes(size), self.source)
+    }
+}

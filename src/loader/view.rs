@@ -1,0 +1,145 @@
+//! The memory behind buffers: a mapping that many share, or one buffer's copy.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use memmap2::{Mmap, MmapMut};
+
+use super::BLOCK;
+use super::lock_counts::LockCounts;
+use super::source::Source;
+use crate::error::{Context, error};
+use crate::sys::{self, file_map};
+use crate::units::Bytes;
+use crate::{ErrorKind, Result, range};
+
+/// From this size on, a free is worth a system call of its own.
+const LARGE: usize = 64 << 10;
+
+/// Ranges here count from the view's first byte.
+pub struct View {
+    memory: Memory,
+    locks: Mutex<LockCounts>,
+    /// The stretch that the latest small frees have covered, one after another. It only guides
+    /// advice to the system, so threads may race on it.
+    streak_start: AtomicUsize,
+    streak_end: AtomicUsize,
+}
+
+enum Memory {
+    File(Mmap),
+    /// A copy with pages of its own, which can be locked, and go back to the system when freed.
+    Pages(MmapMut),
+    Heap(Vec<u8>),
+}
+
+impl View {
+    fn new(memory: Memory) -> Arc<Self> {
+        let (locks, streak_start, streak_end) = Default::default();
+        Arc::new(Self { memory, locks, streak_start, streak_end })
+    }
+
+    /// Maps `range` of the file, which starts on a block.
+    pub(super) fn map(source: &Source, range: &Range<u64>, read_blocks: bool) -> Result<Arc<Self>> {
+        let size = range::addressable(range.end - range.start)?;
+        let map = file_map::map(source.file(), range.start, size)
+            .context(|| format!("cannot map {}", Bytes(size as u64)))?;
+        if read_blocks {
+            file_map::prefer_huge_pages(&map);
+        }
+        Ok(Self::new(Memory::File(map)))
+    }
+
+    /// Copies `range` of the file to `phase` bytes past a multiple of `alignment`, and says where
+    /// in the view that is.
+    pub(super) fn copy(
+        source: &Source,
+        range: &Range<u64>,
+        alignment: usize,
+        phase: usize,
+        lockable: bool,
+    ) -> Result<(Arc<Self>, Range<usize>)> {
+        /// Vector kernels, such as XNNPACK's, read a little past the end of their data.
+        const SLACK: usize = 128;
+        let size = range::addressable(range.end - range.start)?;
+        let room = size + 2 * alignment + SLACK;
+        let fill = |memory: &mut [u8]| {
+            let start = memory.as_ptr().align_offset(alignment) + phase;
+            source.read(range.start, &mut memory[start..][..size]).map(|()| start..start + size)
+        };
+        if size < LARGE && !lockable {
+            let mut heap = vec![0; room];
+            return fill(&mut heap).map(|bytes| (Self::new(Memory::Heap(heap)), bytes));
+        }
+        let mut pages = MmapMut::map_anon(room).map_err(|cause| {
+            error!(NoMemory, "no memory for an aligned copy: {cause}")
+                .with_advice(format_args!("store the data at a multiple of {alignment} bytes"))
+        })?;
+        fill(&mut pages).map(|bytes| (Self::new(Memory::Pages(pages)), bytes))
+    }
+
+    #[inline]
+    pub(crate) fn bytes(&self) -> &[u8] {
+        match &self.memory {
+            Memory::File(map) => map,
+            Memory::Pages(pages) => pages,
+            Memory::Heap(heap) => heap,
+        }
+    }
+
+    /// Locks every page that holds some of `bytes`, until a matching `unlock`.
+    pub(super) fn lock(&self, bytes: &Range<usize>) -> Result<()> {
+        let pages = self.widen(bytes, sys::process::page_size());
+        // Counted first, so that no other thread unlocks these pages while the disk is read.
+        self.with_locks(|locks| locks.add(&pages, 1));
+        let locked = file_map::lock(&self.bytes()[pages.clone()]);
+        let needed = Bytes(pages.len().next_multiple_of(sys::process::page_size()) as u64);
+        locked.context(|| format!("cannot lock {needed} more in memory")).map_err(|refusal| {
+            // The system may have locked some of them.
+            self.unlock(bytes);
+            refusal.with_kind(ErrorKind::LockRefused).with_advice(file_map::lock_advice())
+        })
+    }
+
+    pub(super) fn unlock(&self, bytes: &Range<usize>) {
+        let pages = self.widen(bytes, sys::process::page_size());
+        self.with_locks(|locks| {
+            locks.add(&pages, -1);
+            locks.gaps(pages).for_each(|gap| file_map::unlock(&self.bytes()[gap]));
+        });
+    }
+
+    /// Takes freed `bytes` out of the resident set: at once if they are many, and otherwise when
+    /// the frees before them add up.
+    #[inline]
+    pub(super) fn give_back(&self, bytes: &Range<usize>) {
+        let Memory::File(map) = &self.memory else { return };
+        let (start, end) = (self.streak_start.load(Relaxed), self.streak_end.load(Relaxed));
+        let follows = (start..end.saturating_add(LARGE)).contains(&bytes.start);
+        let mut streak = if follows { start..bytes.end } else { bytes.clone() };
+        if bytes.len() >= LARGE || streak.len() >= 2 * BLOCK as usize {
+            self.evict(map, &streak);
+            streak.start = streak.end;
+        }
+        self.streak_start.store(streak.start, Relaxed);
+        self.streak_end.store(streak.end, Relaxed);
+    }
+
+    /// Whole blocks go, since touching a buffer also maps the pages around it. A live neighbour
+    /// gets its pages back from the page cache, at its next touch.
+    fn evict(&self, map: &Mmap, bytes: &Range<usize>) {
+        let blocks = self.widen(bytes, BLOCK as usize);
+        self.with_locks(|locks| locks.gaps(blocks).for_each(|gap| file_map::evict(map, gap)));
+    }
+
+    fn widen(&self, bytes: &Range<usize>, unit: usize) -> Range<usize> {
+        bytes.start / unit * unit..bytes.end.next_multiple_of(unit).min(self.bytes().len())
+    }
+
+    fn with_locks(&self, section: impl FnOnce(&mut LockCounts)) {
+        sys::fork::excluded(|| {
+            section(&mut self.locks.lock().unwrap_or_else(PoisonError::into_inner));
+        });
+    }
+}

@@ -1,0 +1,69 @@
+//! Read-only mappings of files, and which of their pages are in memory.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+
+use memmap2::{Mmap, MmapOptions, UncheckedAdvice};
+use nix::errno::Errno;
+use nix::sys::resource::{Resource, getrlimit};
+
+use super::retry;
+use crate::units::Bytes;
+
+/// Maps the `size` bytes at `offset`.
+pub fn map(file: &File, offset: u64, size: usize) -> io::Result<Mmap> {
+    // SAFETY: the loader's users promise not to change a file while they use its bytes.
+    // The mapping is private because some FUSE file systems refuse shared ones.
+    unsafe { MmapOptions::new().offset(offset).len(size).map_copy_read_only(file) }
+}
+
+/// Asks that faults read and map whole huge pages. It is only a hint, and only Linux has it.
+pub fn prefer_huge_pages(_map: &Mmap) {
+    #[cfg(linux_kernel)]
+    let _ = _map.advise(memmap2::Advice::HugePage);
+}
+
+/// Brings the `size` bytes at `offset` into the page cache without copying them. This needs
+/// Linux 5.14.
+pub fn read_in(_file: &File, _offset: u64, _size: usize) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    return map(_file, _offset, _size).and_then(|map| {
+        prefer_huge_pages(&map);
+        map.advise(memmap2::Advice::PopulateRead)
+    });
+    #[cfg(not(target_os = "linux"))]
+    return Err(io::ErrorKind::Unsupported.into());
+}
+
+/// Takes unlocked pages of a mapping from [`map`] out of the resident set. They stay readable.
+pub fn evict(map: &Mmap, pages: Range<usize>) {
+    // SAFETY: nothing was written to these pages, so the file gives the same bytes again.
+    let _ =
+        unsafe { map.unchecked_advise_range(UncheckedAdvice::DontNeed, pages.start, pages.len()) };
+}
+
+/// Reads `pages` in, and keeps them in memory. They start on a page.
+pub fn lock(pages: &[u8]) -> io::Result<()> {
+    // SAFETY: the range is mapped, and locking does not change it.
+    retry(|| Errno::result(unsafe { libc::mlock(pages.as_ptr().cast(), pages.len()) })).map(drop)
+}
+
+/// Undoes every [`lock`] of `pages`.
+pub fn unlock(pages: &[u8]) {
+    // SAFETY: the range is mapped, and unlocking does not change it.
+    unsafe { libc::munlock(pages.as_ptr().cast(), pages.len()) };
+}
+
+/// What to do about a refused [`lock`].
+pub fn lock_advice() -> String {
+    match getrlimit(Resource::RLIMIT_MEMLOCK) {
+        #[allow(clippy::useless_conversion, reason = "the limit has 32 bits on some targets")]
+        Ok((limit, _)) if limit != libc::RLIM_INFINITY => format!(
+            "RLIMIT_MEMLOCK allows {} in all: raise it (ulimit -l), or use a mode that need not lock",
+            Bytes(limit.into())
+        ),
+        _ => "RLIMIT_MEMLOCK is unlimited: free some buffers, or use a mode that need not lock"
+            .into(),
+    }
+}
