@@ -1,0 +1,64 @@
+# Everything that these targets build or fetch goes under build/ and target/.
+
+export MAPMOOR_DEPS ?= $(CURDIR)/build/deps
+export PATH := $(MAPMOOR_DEPS)/bin:$(PATH)
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
+MAKEFLAGS += --no-print-directory
+
+# Recipes in scripts/needs. Those of the demo must work without root.
+DEMO_NEEDS += cmake
+TEST_NEEDS += $(DEMO_NEEDS)
+TEST_NEEDS += test-tools
+
+# PROFILE=dev builds the library quickly, without optimisation.
+PROFILE = release
+STAGE = $(CURDIR)/build/prefix
+ABI_CARGO = --quiet --locked --manifest-path abi/Cargo.toml --target-dir "$(MAPMOOR_DEPS)/abi"
+
+# $(call build,source folder,build folder,CMake arguments)
+define build
+@cmake -S $(1) -B build/$(2) --log-level=WARNING --no-warn-unused-cli -DCMAKE_BUILD_TYPE=Release \
+  -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF -DCMAKE_INSTALL_MESSAGE=NEVER \
+  -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -Dmapmoor_ROOT="$(STAGE)" $(3)
+@MAKEFLAGS=-s cmake --build build/$(2)
+endef
+
+.PHONY: help stage examples demo test test-needs test-rust c-tests test-c header clean
+.NOTPARALLEL:
+
+help:
+	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 16
+
+stage: ## Build mapmoor, and install it in build/prefix
+	@scripts/need $(DEMO_NEEDS)
+	$(call build,.,mapmoor,-DCMAKE_INSTALL_PREFIX="$(STAGE)" -DCMAKE_INSTALL_LIBDIR=lib \
+	  -DMAPMOOR_CARGO_PROFILE=$(PROFILE))
+	@cmake --install build/mapmoor
+
+examples: stage
+	$(call build,examples,examples)
+
+demo: examples ## Run an example of each part, then a real model (MODEL=yours.pte)
+	@scripts/demo
+
+test: test-rust test-c ## Run every test
+
+test-needs:
+	@scripts/need $(TEST_NEEDS)
+
+test-rust: test-needs ## Run the Rust tests
+	cargo test --locked --workspace
+
+c-tests: test-needs stage
+	$(call build,c_tests,c_tests,-DONLY="$(ONLY)")
+
+test-c: c-tests ## Run the C and C++ tests (ONLY=folder, TESTS=regex)
+	@ctest --test-dir build/c_tests --output-on-failure --no-tests=error -R "$(or $(TESTS),.)"
+
+header: ## Regenerate include/mapmoor.h
+	@mkdir -p build
+	cargo run $(ABI_CARGO) --package header >build/mapmoor.h
+	@cmp -s build/mapmoor.h include/mapmoor.h || cp build/mapmoor.h include/mapmoor.h
+
+clean: ## Remove all that was built or fetched
+	rm -rf build target

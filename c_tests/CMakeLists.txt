@@ -1,0 +1,40 @@
+# The C and C++ tests. They see mapmoor as a user does: through the installed package.
+cmake_minimum_required(VERSION 3.22)
+project(mapmoor_tests C CXX)
+
+find_package(mapmoor REQUIRED)
+enable_testing()
+include(../cmake/Development.cmake)
+add_subdirectory(support)
+
+# mapmoor_add_test(<name> <command...>)
+# A test that runs in a folder of its own, and exits with 77 to say that it skipped.
+function(mapmoor_add_test name)
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/run/${name}")
+  file(MAKE_DIRECTORY "${folder}")
+  add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY "${folder}")
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+endfunction()
+
+# mapmoor_missing_host(<name> <reason>)
+# Stands in for tests whose host is not installed: a skip, or with CI=true a failure.
+function(mapmoor_missing_host name reason)
+  mapmoor_add_test(${name} missing_host "${reason}")
+endfunction()
+
+# mapmoor_api_test(<source>)
+# Builds and runs one program twice: against the shared library, and against the static one.
+function(mapmoor_api_test source)
+  cmake_path(GET source FILENAME file)
+  string(MAKE_C_IDENTIFIER "api_${file}" name)
+  add_library(${name} OBJECT "${source}")
+  target_link_libraries(${name} PUBLIC support)
+  foreach(kind shared static)
+    string(REPLACE shared mapmoor library ${kind})
+    add_executable(${name}_${kind})
+    target_link_libraries(${name}_${kind} PRIVATE ${name} mapmoor::${library})
+    mapmoor_add_test(api.${file}.${kind} ${name}_${kind})
+  endforeach()
+endfunction()
+
+mapmoor_add_subdirectories(EXCEPT support)

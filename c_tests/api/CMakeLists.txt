@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c *.cpp)
+foreach(source IN LISTS sources)
+  mapmoor_api_test("${source}")
+endforeach()
+target_compile_definitions(api_base_c PRIVATE "PACKAGE_VERSION=\"${mapmoor_VERSION}\"")

@@ -1,0 +1,16 @@
+if(WIN32)
+  add_library(support STATIC child_windows.c)
+else()
+  add_library(support STATIC child_posix.c)
+  find_package(Threads REQUIRED)
+  target_link_libraries(support PUBLIC Threads::Threads)
+  target_compile_definitions(support PUBLIC _GNU_SOURCE _FILE_OFFSET_BITS=64)
+  # Under qemu a program cannot start itself without the emulator in front.
+  list(TRANSFORM CMAKE_CROSSCOMPILING_EMULATOR REPLACE "(.+)" "\"\\1\"," OUTPUT_VARIABLE emulator)
+  list(JOIN emulator "" emulator)
+  target_compile_definitions(support PRIVATE "EMULATOR=${emulator}")
+endif()
+target_include_directories(support PUBLIC . "${MAPMOOR_INCLUDE_DIR}")
+
+add_executable(missing_host missing_host.c)
+target_link_libraries(missing_host PRIVATE support)

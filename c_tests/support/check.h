@@ -1,0 +1,56 @@
+// Assertions for the C and C++ tests. A failed one prints its place and ends the program.
+#ifndef CHECK_H
+#define CHECK_H
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <mapmoor.h>
+
+#define CHECK_END(code, ...) (fprintf(stderr, __VA_ARGS__), exit(code))
+
+#define CHECK(condition) \
+  ((condition) ? (void)0 : CHECK_END(1, "%s:%d: failed: %s\n", __FILE__, __LINE__, #condition))
+
+// Compares two integers, and prints both if they differ.
+#define CHECK_EQ(actual, expected) \
+  check_eq((long long)(actual), (long long)(expected), #actual, __FILE__, __LINE__)
+
+#define CHECK_OK(call) CHECK_FAILS(call, MAPMOOR_OK, "")
+
+// The call returns `status`, and its message contains `text`.
+#define CHECK_FAILS(call, status, text) check_status(call, status, text, #call, __FILE__, __LINE__)
+
+// Runs a test function, after printing its name.
+#define RUN(test) (puts(#test), fflush(stdout), test())
+
+// Ends the program as skipped.
+#define SKIP(reason) CHECK_END(77, "skipped: %s\n", reason)
+
+// The same, except that CI must have every host.
+#define SKIP_MISSING_HOST(reason) \
+  (check_in_ci() ? CHECK_END(1, "failed, since CI=true: %s\n", reason) : SKIP(reason))
+
+static inline int check_in_ci(void) {
+  const char *ci = getenv("CI");
+  return ci && strcmp(ci, "true") == 0;
+}
+
+static inline void check_eq(long long actual, long long expected, const char *what,
+                            const char *file, int line) {
+  if (actual != expected) {
+    CHECK_END(1, "%s:%d: %s is %lld, not %lld\n", file, line, what, actual, expected);
+  }
+}
+
+static inline void check_status(mapmoor_status actual, mapmoor_status expected, const char *text,
+                                const char *call, const char *file, int line) {
+  const char *message = actual == MAPMOOR_OK ? "" : mapmoor_last_error();
+  if (actual != expected || !strstr(message, text)) {
+    CHECK_END(1, "%s:%d: %s\n  gave %d \"%s\"\n  not  %d \"%s\"\n", file, line, call, (int)actual,
+              message, (int)expected, text);
+  }
+}
+
+#endif  // CHECK_H

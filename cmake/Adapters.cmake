@@ -1,0 +1,23 @@
+# What each adapters/<host>/CMakeLists.txt uses.
+
+# Where preloadable libraries and MPI components are installed.
+set(MAPMOOR_DROP_IN_DIR "${CMAKE_INSTALL_LIBDIR}/mapmoor")
+
+# mapmoor_source_adapter(<host> <files...>)
+# Makes mapmoor::<host>, which adds the files to the target that links it, and links the static
+# library. The files are relative to the adapter's folder. Its real name is mapmoor_<host>_source.
+function(mapmoor_source_adapter host)
+  set(target mapmoor_${host}_source)
+  set(folder "${CMAKE_INSTALL_DATADIR}/mapmoor/adapters/${host}")
+  add_library(${target} INTERFACE)
+  add_library(mapmoor::${host} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${host})
+  target_link_libraries(${target} INTERFACE mapmoor_static)
+  foreach(file IN LISTS ARGN)
+    cmake_path(GET file FILENAME name)
+    target_sources(${target} INTERFACE "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/${file}>"
+                                       "$<INSTALL_INTERFACE:${folder}/${name}>")
+  endforeach()
+  install(FILES ${ARGN} DESTINATION "${folder}")
+  install(TARGETS ${target} EXPORT mapmoor)
+endfunction()
