@@ -9,6 +9,7 @@ MAKEFLAGS += --no-print-directory
 DEMO_NEEDS += cmake
 TEST_NEEDS += $(DEMO_NEEDS)
 TEST_NEEDS += test-tools
+BENCH_NEEDS += $(DEMO_NEEDS)
 
 # PROFILE=dev builds the library quickly, without optimisation.
 PROFILE = release
@@ -23,7 +24,7 @@ define build
 @MAKEFLAGS=-s cmake --build build/$(2)
 endef
 
-.PHONY: help stage examples demo test test-needs test-rust c-tests test-c header clean
+.PHONY: help stage examples demo test test-needs test-rust c-tests test-c test-runner benches bench header clean
 .NOTPARALLEL:
 
 help:
@@ -41,7 +42,7 @@ examples: stage
 demo: examples ## Run an example of each part, then a real model (MODEL=yours.pte)
 	@scripts/demo
 
-test: test-rust test-c ## Run every test
+test: test-rust test-c test-runner ## Run every test
 
 test-needs:
 	@scripts/need $(TEST_NEEDS)
@@ -54,6 +55,16 @@ c-tests: test-needs stage
 
 test-c: c-tests ## Run the C and C++ tests (ONLY=folder, TESTS=regex)
 	@ctest --test-dir build/c_tests --output-on-failure --no-tests=error -R "$(or $(TESTS),.)"
+
+test-runner:
+	python3 -m unittest discover --start-directory benches
+
+benches: stage
+	@scripts/need $(BENCH_NEEDS)
+	$(call build,benches,benches,-DONLY="$(ONLY)")
+
+bench: benches ## Measure, and regenerate docs/benchmarks.md (ONLY=suite, MATCH=text, QUICK=1)
+	@cd benches && python3 -m runner $(ONLY) --match "$(MATCH)" $(if $(QUICK),--quick)
 
 header: ## Regenerate include/mapmoor.h
 	@mkdir -p build

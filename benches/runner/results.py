@@ -1,0 +1,91 @@
+"""Samples, what follows from them, and the file that keeps them."""
+
+import json
+import math
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from statistics import median, quantiles
+
+from . import Skip
+
+
+@dataclass(frozen=True)
+class Series:
+    """One contender's samples, one for each round."""
+
+    name: str
+    samples: list[float]
+    target: float | None
+
+    @property
+    def median(self) -> float:
+        return median(self.samples)
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """How many times better mapmoor is than `other`. Below 1 is a loss."""
+
+    other: Series
+    value: float
+    low: float
+    high: float
+
+    @property
+    def met(self) -> bool | None:
+        return None if self.other.target is None else self.value >= self.other.target
+
+
+@dataclass(frozen=True)
+class Result:
+    work: str
+    unit: str
+    higher_is_better: bool
+    bound: float | None
+    ours: Series
+    others: list[Series]
+
+    def advantage(self, ours: float, theirs: float) -> float:
+        top, bottom = (ours, theirs) if self.higher_is_better else (theirs, ours)
+        if top == bottom:
+            return 1.0
+        return top / bottom if bottom else math.inf
+
+    def ratios(self) -> list[Ratio]:
+        """The ratio of medians for each other contender, with the quartiles of the rounds' ratios."""
+        ratios = []
+        for other in self.others:
+            rounds = list(map(self.advantage, self.ours.samples, other.samples))
+            low, high = min(rounds), max(rounds)
+            if len(rounds) > 1 and math.isfinite(high):
+                low, _, high = quantiles(rounds, method="inclusive")
+            ratios.append(Ratio(other, self.advantage(self.ours.median, other.median), low, high))
+        return ratios
+
+    @property
+    def bound_met(self) -> bool | None:
+        return None if self.bound is None else self.advantage(self.ours.median, self.bound) >= 1
+
+
+@dataclass(frozen=True)
+class Run:
+    """All that one run of one suite gave."""
+
+    name: str
+    description: str
+    machine: str
+    results: list[Result]
+    skips: list[Skip]
+
+    def save(self, path: Path) -> None:
+        path.write_text(json.dumps(asdict(self), ensure_ascii=False) + "\n", encoding="utf-8")
+
+    @staticmethod
+    def load(path: Path) -> "Run":
+        run = json.loads(path.read_text(encoding="utf-8"))
+        for result in run["results"]:
+            result["ours"] = Series(**result["ours"])
+            result["others"] = [Series(**other) for other in result["others"]]
+        run["results"] = [Result(**result) for result in run["results"]]
+        run["skips"] = [Skip(**skip) for skip in run["skips"]]
+        return Run(**run)

@@ -1,0 +1,4 @@
+if ! have actionlint; then
+  conda_install actionlint
+  expose "$dir/bin/actionlint"
+fi
