@@ -14,17 +14,17 @@ BENCH_NEEDS += $(DEMO_NEEDS)
 # PROFILE=dev builds the library quickly, without optimisation.
 PROFILE = release
 STAGE = $(CURDIR)/build/prefix
-ABI_CARGO = --quiet --locked --manifest-path abi/Cargo.toml --target-dir "$(MAPMOOR_DEPS)/abi"
 
 # $(call build,source folder,build folder,CMake arguments)
 define build
-@cmake -S $(1) -B build/$(2) --log-level=WARNING --no-warn-unused-cli -DCMAKE_BUILD_TYPE=Release \
+@cmake -S $(1) -B build/$(2) --no-warn-unused-cli -DCMAKE_BUILD_TYPE=Release \
   -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF -DCMAKE_INSTALL_MESSAGE=NEVER \
-  -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -Dmapmoor_ROOT="$(STAGE)" $(3)
+  -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -Dmapmoor_ROOT="$(STAGE)" $(3) >/dev/null
 @MAKEFLAGS=-s cmake --build build/$(2)
 endef
 
-.PHONY: help stage examples demo test test-needs test-rust c-tests test-c test-runner benches bench header clean
+.PHONY: help stage examples demo test test-needs test-rust c-tests test-c test-runner benches bench
+.PHONY: lint tidy lint-quick oldest-rust header freeze clean
 .NOTPARALLEL:
 
 help:
@@ -34,7 +34,7 @@ stage: ## Build mapmoor, and install it in build/prefix
 	@scripts/need $(DEMO_NEEDS)
 	$(call build,.,mapmoor,-DCMAKE_INSTALL_PREFIX="$(STAGE)" -DCMAKE_INSTALL_LIBDIR=lib \
 	  -DMAPMOOR_CARGO_PROFILE=$(PROFILE))
-	@cmake --install build/mapmoor
+	@cmake --install build/mapmoor >/dev/null
 
 examples: stage
 	$(call build,examples,examples)
@@ -66,10 +66,29 @@ benches: stage
 bench: benches ## Measure, and regenerate docs/benchmarks.md (ONLY=suite, MATCH=text, QUICK=1)
 	@cd benches && python3 -m runner $(ONLY) --match "$(MATCH)" $(if $(QUICK),--quick)
 
+lint: lint-quick tidy ## Run every linter
+
+tidy: examples c-tests benches
+	python3 scripts/tidy.py
+
+lint-quick: ## Run all but clang-tidy, which needs the builds
+	@scripts/need linters actionlint
+	@scripts/lint
+
+oldest-rust: ## Check that the minimum Rust version compiles the workspace
+	@scripts/need oldest-rust
+	PATH="$(MAPMOOR_DEPS)/oldest-rust/bin:$$PATH" \
+	  cargo check --quiet --locked --workspace --target-dir build/oldest-rust
+
 header: ## Regenerate include/mapmoor.h
 	@mkdir -p build
-	cargo run $(ABI_CARGO) --package header >build/mapmoor.h
+	scripts/abi run header >build/mapmoor.h
 	@cmp -s build/mapmoor.h include/mapmoor.h || cp build/mapmoor.h include/mapmoor.h
+
+freeze: header stage ## Record today's C API as released
+	scripts/abi run declarations $(sort $(wildcard src/ffi/*.rs)) >build/released.rs
+	rustfmt --edition 2021 <build/released.rs >abi/frozen/src/released.rs
+	scripts/exports build/prefix/lib/libmapmoor.so >abi/frozen/symbols.txt
 
 clean: ## Remove all that was built or fetched
 	rm -rf build target

@@ -16,6 +16,15 @@ function(mapmoor_add_test name)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endfunction()
 
+# mapmoor_add_shell_test(<name> <script> <arguments...>)
+# The same for a script of the current folder. Its environment says where things are.
+function(mapmoor_add_shell_test name script)
+  mapmoor_add_test(${name} "${CMAKE_CURRENT_SOURCE_DIR}/${script}" ${ARGN})
+  foreach(place SOURCE_DIR PREFIX INCLUDE_DIR LIBRARY_DIR DROP_IN_DIR DEPS)
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "MAPMOOR_${place}=${MAPMOOR_${place}}")
+  endforeach()
+endfunction()
+
 # mapmoor_missing_host(<name> <reason>)
 # Stands in for tests whose host is not installed: a skip, or with CI=true a failure.
 function(mapmoor_missing_host name reason)

@@ -4,7 +4,8 @@ cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH MAPMOOR_SOURCE_DIR)
 # The installation that find_package chose, and its folder of drop-ins.
 get_target_property(MAPMOOR_INCLUDE_DIR mapmoor::static INTERFACE_INCLUDE_DIRECTORIES)
 cmake_path(GET MAPMOOR_INCLUDE_DIR PARENT_PATH MAPMOOR_PREFIX)
-cmake_path(SET MAPMOOR_DROP_IN_DIR NORMALIZE "${mapmoor_DIR}/../../mapmoor")
+get_filename_component(MAPMOOR_LIBRARY_DIR "${mapmoor_DIR}/../.." ABSOLUTE)
+set(MAPMOOR_DROP_IN_DIR "${MAPMOOR_LIBRARY_DIR}/mapmoor")
 # Where scripts/need puts hosts.
 set(MAPMOOR_DEPS "$ENV{MAPMOOR_DEPS}")
 if(NOT MAPMOOR_DEPS)

@@ -17,12 +17,54 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// An option that is on or off: one of `MAPMOOR_DEFAULT`, `MAPMOOR_ON` and `MAPMOOR_OFF`.
-typedef uint32_t mapmoor_switch;
+// As a length: all of the file from the offset on.
+#define MAPMOOR_LOADER_TO_END 18446744073709551615ull
+
+// An open file, or a part of one.
+typedef struct mapmoor_loader mapmoor_loader;
 
 // What every fallible call returns: `MAPMOOR_OK`, or a `MAPMOOR_ERROR_*` value. Later releases may
 // add values.
 typedef int32_t mapmoor_status;
+
+// What a load does with its pages: a `MAPMOOR_LOADER_*` mode. The numbers are those of
+// ExecuTorch's `MlockConfig`.
+typedef uint32_t mapmoor_loader_mode;
+
+// An option that is on or off: one of `MAPMOOR_DEFAULT`, `MAPMOOR_ON` and `MAPMOOR_OFF`.
+typedef uint32_t mapmoor_switch;
+
+// How to open a loader. A zero field means the default.
+typedef struct mapmoor_loader_options {
+  // `sizeof(mapmoor_loader_options)`.
+  uint32_t struct_size;
+  // What a load does with its pages.
+  mapmoor_loader_mode mode;
+  // Whether up to four threads read each loaded range, and a little past it, ahead of its use.
+  // The default is on in mode `MAPMOOR_LOADER_PREFETCH`, and `MAPMOOR_PREFETCH` otherwise.
+  mapmoor_switch prefetch;
+  // A load at a multiple of this has an address that is one too. A part of a file that starts
+  // elsewhere is served as copies. A power of two up to 4096; the default is 16.
+  uint32_t alignment;
+} mapmoor_loader_options;
+
+// Frees a buffer, given its own `context`, `data` and `size`. Any thread may call it, once, before
+// or after the loader is closed. This is the type of ExecuTorch's `FreeableBuffer::FreeFn`.
+typedef void (*mapmoor_loader_free_fn)(void *context, void *data, size_t size);
+
+// Loaded bytes, which belong to the caller until it calls `free_fn`.
+typedef struct mapmoor_loader_buffer {
+  // The bytes, which are read-only. NULL if there are none; freeing is then optional.
+  const void *data;
+  // How many bytes there are.
+  uint64_t size;
+  // Frees the buffer. Never NULL.
+  mapmoor_loader_free_fn free_fn;
+  // The first argument of `free_fn`.
+  void *context;
+  // 1 if the load locked every page of the buffer in memory, or else 0.
+  uint32_t locked;
+} mapmoor_loader_buffer;
 
 // Follows the environment's setting, and is off without one.
 #define MAPMOOR_DEFAULT 0
@@ -32,6 +74,19 @@ typedef int32_t mapmoor_status;
 
 // Off, whatever the environment says.
 #define MAPMOOR_OFF 2
+
+// Pages are read when they are first touched.
+#define MAPMOOR_LOADER_LAZY 0
+
+// Pages are read and locked in memory until the buffer is freed, or else the load fails with
+// `MAPMOOR_ERROR_LOCK_REFUSED`.
+#define MAPMOOR_LOADER_LOCK 1
+
+// As `MAPMOOR_LOADER_LOCK`, but a refusal gives a buffer that is not locked.
+#define MAPMOOR_LOADER_TRY_LOCK 2
+
+// As `MAPMOOR_LOADER_LAZY`, with prefetch on by default.
+#define MAPMOOR_LOADER_PREFETCH 3
 
 // Success.
 #define MAPMOOR_OK 0
@@ -91,6 +146,44 @@ extern "C" {
 // Gives the version of the library that is running, such as "1.0.0". The text is static.
 // Thread-safe.
 const char *mapmoor_version(void);
+
+// Opens the regular file at `path`. `options` may be NULL. The caller owns `*loader`, which is NULL
+// on failure. Thread-safe.
+mapmoor_status mapmoor_loader_open(const char *path,
+                                   const struct mapmoor_loader_options *options,
+                                   struct mapmoor_loader **loader);
+
+// Opens the `length` bytes at `offset` of the regular file behind `fd` (on Windows, a descriptor of
+// the C runtime). Loads count from `offset`. `length` may be `MAPMOOR_LOADER_TO_END`, and `options`
+// NULL. The caller keeps `fd`, whose position does not move, and may close it at once. The caller
+// owns `*loader`, which is NULL on failure. Thread-safe.
+mapmoor_status mapmoor_loader_open_fd(int32_t fd,
+                                      uint64_t offset,
+                                      uint64_t length,
+                                      const struct mapmoor_loader_options *options,
+                                      struct mapmoor_loader **loader);
+
+// Gives the number of bytes that can be loaded, as it was at opening. Thread-safe.
+mapmoor_status mapmoor_loader_size(const struct mapmoor_loader *loader, uint64_t *size);
+
+// Gives the `size` bytes at `offset`. The caller owns `*buffer`, which may outlive the loader, and
+// is empty on failure. It shows the file itself: touching a part that has since been truncated is
+// fatal. Thread-safe.
+mapmoor_status mapmoor_loader_load(const struct mapmoor_loader *loader,
+                                   uint64_t offset,
+                                   uint64_t size,
+                                   struct mapmoor_loader_buffer *buffer);
+
+// Copies the `size` bytes at `offset` into the caller's `destination`, which may be NULL if `size`
+// is 0. Thread-safe.
+mapmoor_status mapmoor_loader_load_into(const struct mapmoor_loader *loader,
+                                        uint64_t offset,
+                                        uint64_t size,
+                                        void *destination);
+
+// Closes a loader, and stops its prefetch threads. Its buffers stay valid. NULL does nothing. No
+// other thread may be using the loader.
+void mapmoor_loader_close(struct mapmoor_loader *loader);
 
 // Gives the message of the calling thread's last failed call, or "" if none has failed. The text
 // belongs to the library, and lasts until that thread's next failed call.

@@ -52,7 +52,7 @@ class Result:
         return top / bottom if bottom else math.inf
 
     def ratios(self) -> list[Ratio]:
-        """The ratio of medians for each other contender, with the quartiles of the rounds' ratios."""
+        """For each other contender: the ratio of medians, and quartiles of the rounds' ratios."""
         ratios = []
         for other in self.others:
             rounds = list(map(self.advantage, self.ours.samples, other.samples))

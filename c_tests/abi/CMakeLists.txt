@@ -1,0 +1,12 @@
+if(CMAKE_CROSSCOMPILING OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  return()
+endif()
+
+foreach(check header_is_current header_compiles_cleanly options_have_no_padding
+              declarations_are_as_released symbols_are_as_released only_the_api_is_exported)
+  mapmoor_add_shell_test(abi.${check} abi.sh ${check})
+endforeach()
+if(NOT ONLY OR "api" IN_LIST ONLY)
+  mapmoor_add_shell_test(abi.c_tests_call_every_function abi.sh c_tests_call_every_function
+                         "${PROJECT_BINARY_DIR}/api")
+endif()

@@ -1,0 +1,70 @@
+#!/usr/bin/env bash
+# Checks of the installed header and libraries. The arguments name one, and are passed to it.
+set -euo pipefail
+
+shared=$MAPMOOR_LIBRARY_DIR/libmapmoor.so
+exports() { "$MAPMOOR_SOURCE_DIR/scripts/exports" "$1"; }
+functions() { exports "$shared" | cut -d@ -f1 | LC_ALL=C sort; }
+fail() { echo "$*" >&2 && exit 1; }
+
+header_is_current() {
+  "$MAPMOOR_SOURCE_DIR/scripts/abi" run header >mapmoor.h
+  diff -u "$MAPMOOR_SOURCE_DIR/include/mapmoor.h" mapmoor.h ||
+    fail "the header differs from src/ffi: run 'make header'"
+}
+
+header_compiles_cleanly() {
+  local compiler header
+  # -I, since compilers keep quiet about system headers.
+  local flags=(-fsyntax-only -Werror -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wundef
+    -Wcast-qual -I "$MAPMOOR_INCLUDE_DIR")
+  for compiler in gcc clang; do
+    "$compiler" "${flags[@]}" -std=c99 -Wstrict-prototypes -xc - <<<'#include <mapmoor.h>'
+    for header in "$MAPMOOR_INCLUDE_DIR"/{mapmoor.h,mapmoor.hpp,mapmoor/*.hpp}; do
+      "$compiler" "${flags[@]}" -std=c++17 -Wold-style-cast -fno-exceptions -fno-rtti -xc++ - \
+        <<<"#include \"$header\""
+    done
+  done
+}
+
+# Padding would give an options struct bytes that the caller never set.
+options_have_no_padding() {
+  local target
+  {
+    echo '#include <mapmoor.h>'
+    sed -n 's/^} \(mapmoor_.*_options\);/char the_\1[sizeof(\1)];/p' "$MAPMOOR_INCLUDE_DIR/mapmoor.h"
+  } >options.c
+  for target in x86_64-linux-gnu i686-linux-gnu armv7-linux-gnueabihf x86_64-windows-gnu; do
+    clang --target=$target -ffreestanding -fsyntax-only -Wpadded -I "$MAPMOOR_INCLUDE_DIR" \
+      options.c 2>log
+    if grep 'padding.*_options' log; then fail "on $target"; fi
+  done
+}
+
+declarations_are_as_released() {
+  "$MAPMOOR_SOURCE_DIR/scripts/abi" run frozen 2>&1 | tee log
+  # ctest2 passes when it could parse nothing.
+  local checks
+  checks=$(sed -n 's/^PASSED \([0-9]*\) tests$/\1/p' log)
+  ((checks > $(wc -l <"$MAPMOOR_SOURCE_DIR/abi/frozen/symbols.txt"))) || fail "too few checks ran"
+}
+
+symbols_are_as_released() {
+  exports "$shared" | diff -u "$MAPMOOR_SOURCE_DIR/abi/frozen/symbols.txt" - ||
+    fail "a released symbol must stay; if you only added some, run 'make freeze'"
+  readelf --dynamic "$shared" | grep -F 'soname: [libmapmoor.so.1]'
+}
+
+only_the_api_is_exported() {
+  grep -v '^ *//' "$MAPMOOR_INCLUDE_DIR/mapmoor.h" | grep -o 'mapmoor_[a-z0-9_]*(' | tr -d '(' |
+    LC_ALL=C sort >declared
+  functions | diff -u declared -
+  exports "$MAPMOOR_LIBRARY_DIR/libmapmoor.a" | diff -u declared -
+}
+
+c_tests_call_every_function() {
+  find "$1" -name '*.c.o' -exec nm --undefined-only --format=just-symbols {} + >called
+  if functions | grep -vxFf called; then fail "no C program in c_tests/api calls those"; fi
+}
+
+"$@"

@@ -1,0 +1,59 @@
+"""Runs clang-tidy once on each of our C and C++ sources, with the flags that a build gave it."""
+
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+DATABASE = ROOT / "build/tidy/compile_commands.json"
+
+
+def ours(*patterns: str) -> list[Path]:
+    command = ["git", "ls-files", "--cached", "--others", "--exclude-standard", *patterns]
+    names = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
+    return [ROOT / name for name in names]
+
+
+def merge_databases() -> set[Path]:
+    """Keeps one command for each file: clang-tidy would run every one."""
+    commands = {
+        Path(command["file"]).resolve(): command
+        for database in sorted(ROOT.glob("build/*/compile_commands.json"))
+        if database != DATABASE
+        for command in json.loads(database.read_text())
+    }
+    DATABASE.parent.mkdir(exist_ok=True)
+    DATABASE.write_text(json.dumps(list(commands.values())))
+    return set(commands)
+
+
+def main() -> int:
+    built = merge_databases()
+    headers = "|".join(str(header.name) for header in ours("*.h", "*.hpp"))
+    header_filter = f"--header-filter=/({headers})$"
+
+    def passes(source: Path) -> bool:
+        # Some sources are compiled by a test script, or only on another system.
+        standard = "-std=gnu99" if source.suffix == ".c" else "-std=c++17"
+        plain = ["--", standard, f"-I{ROOT}/include", f"-I{ROOT}/c_tests/support"]
+        flags = ["-p", str(DATABASE.parent)] if source in built else plain
+        command = ["clang-tidy", "--quiet", header_filter, str(source), *flags]
+        run = subprocess.run(command, capture_output=True, text=True)
+        if source not in built and "file not found" in run.stdout:
+            print(
+                f"clang-tidy: skipped {source.relative_to(ROOT)}: it needs headers not found here"
+            )
+        elif run.returncode:
+            print(run.stdout + run.stderr, flush=True)
+            return False
+        return True
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return int(not all(list(pool.map(passes, ours("*.c", "*.cc", "*.cpp")))))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
