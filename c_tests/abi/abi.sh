@@ -20,7 +20,7 @@ header_compiles_cleanly() {
     -Wcast-qual -I "$MAPMOOR_INCLUDE_DIR")
   for compiler in gcc clang; do
     "$compiler" "${flags[@]}" -std=c99 -Wstrict-prototypes -xc - <<<'#include <mapmoor.h>'
-    for header in "$MAPMOOR_INCLUDE_DIR"/{mapmoor.h,mapmoor.hpp,mapmoor/*.hpp}; do
+    for header in "$MAPMOOR_SOURCE_DIR"/include/{mapmoor.h,mapmoor.hpp,mapmoor/*.hpp}; do
       "$compiler" "${flags[@]}" -std=c++17 -Wold-style-cast -fno-exceptions -fno-rtti -xc++ - \
         <<<"#include \"$header\""
     done
