@@ -9,7 +9,9 @@ MAKEFLAGS += --no-print-directory
 DEMO_NEEDS += cmake
 TEST_NEEDS += $(DEMO_NEEDS)
 TEST_NEEDS += test-tools
+TEST_NEEDS += openmpi4 openmpi5
 BENCH_NEEDS += $(DEMO_NEEDS)
+BENCH_NEEDS += openmpi4 openmpi5 libhugetlbfs
 
 # PROFILE=dev builds the library quickly, without optimisation.
 PROFILE = release

@@ -1,0 +1,1 @@
+apt_install mpich libmpich-dev iproute2

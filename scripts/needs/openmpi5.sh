@@ -1,0 +1,2 @@
+apt_install iproute2
+conda_install openmpi=5.0
