@@ -17,6 +17,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// A flag: fail, rather than give pages of any other size.
+#define MAPMOOR_HUGEPAGE_STRICT 1
+
+// A flag: leave new pages untouched, for whichever thread uses them first. It never uses reserved
+// pages, and cannot be strict.
+#define MAPMOOR_HUGEPAGE_LAZY 2
+
+// A flag: take memory from `numa_node` only.
+#define MAPMOOR_HUGEPAGE_BIND 4
+
 // As a length: all of the file from the offset on.
 #define MAPMOOR_LOADER_TO_END 18446744073709551615ull
 
@@ -26,6 +36,23 @@ typedef struct mapmoor_loader mapmoor_loader;
 // What every fallible call returns: `MAPMOOR_OK`, or a `MAPMOOR_ERROR_*` value. Later releases may
 // add values.
 typedef int32_t mapmoor_status;
+
+// How to allocate, and how to answer a query. NULL, or a zero field, means the default.
+typedef struct mapmoor_hugepage_options {
+  // `sizeof(mapmoor_hugepage_options)`.
+  uint32_t struct_size;
+  // Any of `MAPMOOR_HUGEPAGE_STRICT`, `MAPMOOR_HUGEPAGE_LAZY` and `MAPMOOR_HUGEPAGE_BIND`.
+  uint32_t flags;
+  // The size of page to use; 2 MiB by default.
+  uint64_t page_size;
+  // The node for `MAPMOOR_HUGEPAGE_BIND`.
+  uint32_t numa_node;
+  // What a query's priority starts from; 50 by default.
+  int32_t priority;
+} mapmoor_hugepage_options;
+
+// The pages behind some memory: a `MAPMOOR_BACKING_*` value.
+typedef uint32_t mapmoor_backing;
 
 // What a load does with its pages: a `MAPMOOR_LOADER_*` mode. The numbers are those of
 // ExecuTorch's `MlockConfig`.
@@ -74,6 +101,21 @@ typedef struct mapmoor_loader_buffer {
 
 // Off, whatever the environment says.
 #define MAPMOOR_OFF 2
+
+// Small pages; or the system would not say.
+#define MAPMOOR_BACKING_SMALL 1
+
+// Some transparent huge pages, and some small ones.
+#define MAPMOOR_BACKING_MIXED 2
+
+// Transparent huge pages, wherever it has been touched.
+#define MAPMOOR_BACKING_TRANSPARENT 3
+
+// Reserved huge pages, which are never split or swapped.
+#define MAPMOOR_BACKING_RESERVED 4
+
+// None yet: nobody has touched it.
+#define MAPMOOR_BACKING_UNTOUCHED 5
 
 // Pages are read when they are first touched.
 #define MAPMOOR_LOADER_LAZY 0
@@ -146,6 +188,49 @@ extern "C" {
 // Gives the version of the library that is running, such as "1.0.0". The text is static.
 // Thread-safe.
 const char *mapmoor_version(void);
+
+// Lists the huge page sizes that have a source, smallest first. Stores up to `capacity` of them in
+// `sizes`, which may be NULL if that is 0, and how many there are in `count`. Thread-safe.
+mapmoor_status mapmoor_hugepage_sizes(uint64_t *sizes, uint32_t capacity, uint32_t *count);
+
+// Answers Open MPI's memory pool hints, such as "page_size=2M", with the page size to allocate with
+// and a priority of up to 100. NULL or "" is no hints. Fails with `MAPMOOR_ERROR_UNSUPPORTED` if
+// the system has no huge pages at all, and with `MAPMOOR_ERROR_NOT_FOUND` if the hints name another
+// pool or a size that is not available. Thread-safe.
+mapmoor_status mapmoor_hugepage_query(const char *hints,
+                                      const struct mapmoor_hugepage_options *options,
+                                      uint64_t *page_size,
+                                      int32_t *priority);
+
+// Allocates `size` bytes, with unspecified contents, for the caller to free with
+// `mapmoor_hugepage_free`. `alignment` is a power of two, or 0. Every block is aligned to 64 bytes
+// at least, and a whole number of pages starts on a page. Stores NULL on failure. Thread-safe.
+mapmoor_status mapmoor_hugepage_alloc(uint64_t size,
+                                      uint64_t alignment,
+                                      const struct mapmoor_hugepage_options *options,
+                                      void **block);
+
+// Resizes a block, keeping its contents, alignment and options, and stores its address, which may
+// be new, in `resized`. On failure both the block and `*resized` are left as they were.
+// Thread-safe, for different blocks.
+mapmoor_status mapmoor_hugepage_realloc(void *block, uint64_t size, void **resized);
+
+// Frees a block, from any thread. NULL does nothing; any other address at which no live block
+// starts is an error.
+mapmoor_status mapmoor_hugepage_free(void *block);
+
+// Tells what pages a block has now, and their size: the smaller for a mix, and 0 for none. It asks
+// the kernel, so keep it off hot paths. Thread-safe.
+mapmoor_status mapmoor_hugepage_backing(const void *block,
+                                        mapmoor_backing *backing,
+                                        uint64_t *page_size);
+
+// Gives the bytes that the allocator holds from the system: blocks, the room between them, and the
+// cache. Thread-safe.
+uint64_t mapmoor_hugepage_bytes_allocated(void);
+
+// Gives the allocator's whole cache back to the system. Thread-safe.
+void mapmoor_hugepage_trim(void);
 
 // Opens the regular file at `path`. `options` may be NULL. The caller owns `*loader`, which is NULL
 // on failure. Thread-safe.

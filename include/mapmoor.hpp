@@ -4,5 +4,6 @@
 #define MAPMOOR_HPP
 
 #include "mapmoor/base.hpp"
+#include "mapmoor/hugepage.hpp"
 
 #endif  // MAPMOOR_HPP

@@ -5,6 +5,7 @@
 mod error;
 #[cfg(feature = "capi")]
 mod ffi;
+pub mod hugepage;
 pub mod loader;
 mod range;
 pub mod settings;

@@ -5,6 +5,7 @@ use std::io;
 pub mod background;
 pub mod file_map;
 pub mod fork;
+pub mod hooks;
 pub mod process;
 pub mod source;
 

@@ -1,0 +1,65 @@
+// The C++ block and memory resource.
+#include <numeric>
+#include <vector>
+
+#include <mapmoor.hpp>
+
+#include "check.h"
+
+namespace {
+
+void a_block_is_freed_with_its_last_owner() {
+  {
+    auto block = mapmoor::HugeBlock::alloc(100);
+    std::memcpy(block->data(), "kept", 5);
+    mapmoor::HugeBlock owner = *std::move(block);
+    CHECK(owner.realloc(1 << 20).ok());
+    CHECK_EQ(owner.realloc(0).code(), MAPMOOR_ERROR_INVALID_ARGUMENT);
+    CHECK(std::memcmp(owner.data(), "kept", 5) == 0);
+    CHECK(*owner.backing() != MAPMOOR_BACKING_UNTOUCHED);
+  }
+  mapmoor_hugepage_trim();
+  CHECK_EQ(mapmoor_hugepage_bytes_allocated(), 0);
+}
+
+void a_pmr_container_lives_in_huge_page_blocks() {
+  mapmoor::HugePageResource resource;
+  {
+    std::pmr::vector<long long> numbers(&resource);
+    for (int i = 1; i <= 100000; i++) numbers.push_back(i);
+    CHECK_EQ(std::accumulate(numbers.begin(), numbers.end(), 0LL), 5000050000LL);
+    mapmoor_backing backing = 0;
+    uint64_t page_size = 0;
+    CHECK_OK(mapmoor_hugepage_backing(numbers.data(), &backing, &page_size));
+  }
+  void *empty = resource.allocate(0, 8192);
+  CHECK_EQ(reinterpret_cast<uintptr_t>(empty) % 8192, 0);
+  resource.deallocate(empty, 0, 8192);
+  mapmoor_hugepage_trim();
+  CHECK_EQ(mapmoor_hugepage_bytes_allocated(), 0);
+}
+
+#ifdef __cpp_exceptions
+void a_resource_that_fails_throws_bad_alloc() {
+  auto options = mapmoor::options<mapmoor_hugepage_options>();
+  options.page_size = 3;
+  mapmoor::HugePageResource resource(options);
+  try {
+    resource.deallocate(resource.allocate(1), 1);
+    CHECK_END(1, "allocated with pages of 3 bytes\n");
+  } catch (const std::bad_alloc &) {
+    CHECK(strstr(mapmoor_last_error(), "page size") != nullptr);
+  }
+}
+#endif
+
+}  // namespace
+
+int main() {
+  RUN(a_block_is_freed_with_its_last_owner);
+  RUN(a_pmr_container_lives_in_huge_page_blocks);
+#ifdef __cpp_exceptions
+  RUN(a_resource_that_fails_throws_bad_alloc);
+#endif
+  return 0;
+}

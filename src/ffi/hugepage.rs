@@ -1,0 +1,216 @@
+//! The huge page allocator.
+
+use std::ffi::{c_char, c_void};
+use std::ptr::{self, NonNull};
+
+use super::args::{self, out};
+use super::status::{guard, mapmoor_status};
+use crate::Result;
+use crate::error::error;
+use crate::hugepage::{self, Backing, Options};
+
+/// A flag: fail, rather than give pages of any other size.
+pub const MAPMOOR_HUGEPAGE_STRICT: u32 = 1;
+/// A flag: leave new pages untouched, for whichever thread uses them first. It never uses reserved
+/// pages, and cannot be strict.
+pub const MAPMOOR_HUGEPAGE_LAZY: u32 = 2;
+/// A flag: take memory from `numa_node` only.
+pub const MAPMOOR_HUGEPAGE_BIND: u32 = 4;
+
+/// How to allocate, and how to answer a query. NULL, or a zero field, means the default.
+#[repr(C)]
+pub struct mapmoor_hugepage_options {
+    /// `sizeof(mapmoor_hugepage_options)`.
+    pub struct_size: u32,
+    /// Any of `MAPMOOR_HUGEPAGE_STRICT`, `MAPMOOR_HUGEPAGE_LAZY` and `MAPMOOR_HUGEPAGE_BIND`.
+    pub flags: u32,
+    /// The size of page to use; 2 MiB by default.
+    pub page_size: u64,
+    /// The node for `MAPMOOR_HUGEPAGE_BIND`.
+    pub numa_node: u32,
+    /// What a query's priority starts from; 50 by default.
+    pub priority: i32,
+}
+
+/// The pages behind some memory: a `MAPMOOR_BACKING_*` value.
+pub type mapmoor_backing = u32;
+
+/// Small pages; or the system would not say.
+pub const MAPMOOR_BACKING_SMALL: mapmoor_backing = 1;
+/// Some transparent huge pages, and some small ones.
+pub const MAPMOOR_BACKING_MIXED: mapmoor_backing = 2;
+/// Transparent huge pages, wherever it has been touched.
+pub const MAPMOOR_BACKING_TRANSPARENT: mapmoor_backing = 3;
+/// Reserved huge pages, which are never split or swapped.
+pub const MAPMOOR_BACKING_RESERVED: mapmoor_backing = 4;
+/// None yet: nobody has touched it.
+pub const MAPMOOR_BACKING_UNTOUCHED: mapmoor_backing = 5;
+
+#[inline]
+unsafe fn read_options(options: *const mapmoor_hugepage_options) -> Result<Options> {
+    // SAFETY: the caller passes an options struct, or NULL.
+    let given = unsafe { args::options(options)? };
+    let has = |flag| given.flags & flag != 0;
+    if has(!(MAPMOOR_HUGEPAGE_STRICT | MAPMOOR_HUGEPAGE_LAZY | MAPMOOR_HUGEPAGE_BIND)) {
+        return Err(args::unknown("options.flags", given.flags));
+    }
+    if given.numa_node != 0 && !has(MAPMOOR_HUGEPAGE_BIND) {
+        return Err(error!(
+            InvalidArgument,
+            "options.numa_node needs the flag MAPMOOR_HUGEPAGE_BIND"
+        ));
+    }
+    let default = Options::default();
+    Ok(Options {
+        page_size: if given.page_size == 0 { default.page_size } else { given.page_size },
+        strict: has(MAPMOOR_HUGEPAGE_STRICT),
+        lazy: has(MAPMOOR_HUGEPAGE_LAZY),
+        numa_node: has(MAPMOOR_HUGEPAGE_BIND).then_some(given.numa_node),
+        priority: if given.priority == 0 { default.priority } else { given.priority },
+    })
+}
+
+fn live(block: *const c_void) -> Result<NonNull<u8>> {
+    NonNull::new(block.cast_mut().cast()).ok_or_else(|| error!(InvalidArgument, "block is NULL"))
+}
+
+/// Lists the huge page sizes that have a source, smallest first. Stores up to `capacity` of them in
+/// `sizes`, which may be NULL if that is 0, and how many there are in `count`. Thread-safe.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mapmoor_hugepage_sizes(
+    sizes: *mut u64,
+    capacity: u32,
+    count: *mut u32,
+) -> mapmoor_status {
+    guard(|| {
+        let found = hugepage::sizes();
+        // SAFETY: the caller passes a writable pointer, or NULL.
+        unsafe { out(count, "count")? }.write(found.len() as u32);
+        for index in 0..(capacity as usize).min(found.len().max(1)) {
+            // SAFETY: `sizes` has room for `capacity` values; NULL is refused at the first.
+            unsafe { out(sizes.wrapping_add(index), "sizes")? }
+                .write(*found.get(index).unwrap_or(&0));
+        }
+        Ok(())
+    })
+}
+
+/// Answers Open MPI's memory pool hints, such as "page_size=2M", with the page size to allocate with
+/// and a priority of up to 100. NULL or "" is no hints. Fails with `MAPMOOR_ERROR_UNSUPPORTED` if
+/// the system has no huge pages at all, and with `MAPMOOR_ERROR_NOT_FOUND` if the hints name another
+/// pool or a size that is not available. Thread-safe.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mapmoor_hugepage_query(
+    hints: *const c_char,
+    options: *const mapmoor_hugepage_options,
+    page_size: *mut u64,
+    priority: *mut i32,
+) -> mapmoor_status {
+    guard(|| {
+        // SAFETY: the caller passes valid pointers, or NULL.
+        let (hints, options, page_size, priority) = unsafe {
+            let hints = if hints.is_null() { &[] } else { args::text(hints, "hints")? };
+            (
+                hints,
+                read_options(options)?,
+                out(page_size, "page_size")?,
+                out(priority, "priority")?,
+            )
+        };
+        let choice = hugepage::query(&String::from_utf8_lossy(hints), &options)?;
+        page_size.write(choice.page_size);
+        priority.write(choice.priority);
+        Ok(())
+    })
+}
+
+/// Allocates `size` bytes, with unspecified contents, for the caller to free with
+/// `mapmoor_hugepage_free`. `alignment` is a power of two, or 0. Every block is aligned to 64 bytes
+/// at least, and a whole number of pages starts on a page. Stores NULL on failure. Thread-safe.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mapmoor_hugepage_alloc(
+    size: u64,
+    alignment: u64,
+    options: *const mapmoor_hugepage_options,
+    block: *mut *mut c_void,
+) -> mapmoor_status {
+    guard(|| {
+        // SAFETY: the caller passes valid pointers, or NULL.
+        let (block, options) =
+            unsafe { (out(block, "block")?.write(ptr::null_mut()), read_options(options)?) };
+        *block = hugepage::alloc(size, alignment, &options)?.as_ptr().cast();
+        Ok(())
+    })
+}
+
+/// Resizes a block, keeping its contents, alignment and options, and stores its address, which may
+/// be new, in `resized`. On failure both the block and `*resized` are left as they were.
+/// Thread-safe, for different blocks.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mapmoor_hugepage_realloc(
+    block: *mut c_void,
+    size: u64,
+    resized: *mut *mut c_void,
+) -> mapmoor_status {
+    guard(|| {
+        // SAFETY: the caller passes a writable pointer or NULL, and gives up its own block.
+        unsafe {
+            out(resized, "resized")?.write(hugepage::realloc(live(block)?, size)?.as_ptr().cast())
+        };
+        Ok(())
+    })
+}
+
+/// Frees a block, from any thread. NULL does nothing; any other address at which no live block
+/// starts is an error.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mapmoor_hugepage_free(block: *mut c_void) -> mapmoor_status {
+    // SAFETY: the caller gives up its own block.
+    guard(|| NonNull::new(block.cast()).map_or(Ok(()), |block| unsafe { hugepage::free(block) }))
+}
+
+/// Tells what pages a block has now, and their size: the smaller for a mix, and 0 for none. It asks
+/// the kernel, so keep it off hot paths. Thread-safe.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mapmoor_hugepage_backing(
+    block: *const c_void,
+    backing: *mut mapmoor_backing,
+    page_size: *mut u64,
+) -> mapmoor_status {
+    guard(|| {
+        // SAFETY: the caller passes writable pointers, or NULL.
+        let (backing, page_size) =
+            unsafe { (out(backing, "backing")?, out(page_size, "page_size")?) };
+        let (kind, size) = hugepage::backing(live(block)?)?;
+        backing.write(match kind {
+            Backing::Small => MAPMOOR_BACKING_SMALL,
+            Backing::Mixed => MAPMOOR_BACKING_MIXED,
+            Backing::Transparent => MAPMOOR_BACKING_TRANSPARENT,
+            Backing::Reserved => MAPMOOR_BACKING_RESERVED,
+            Backing::Untouched => MAPMOOR_BACKING_UNTOUCHED,
+        });
+        page_size.write(size);
+        Ok(())
+    })
+}
+
+/// Gives the bytes that the allocator holds from the system: blocks, the room between them, and the
+/// cache. Thread-safe.
+#[unsafe(no_mangle)]
+pub extern "C" fn mapmoor_hugepage_bytes_allocated() -> u64 {
+    let mut bytes = 0;
+    guard(|| {
+        bytes = hugepage::bytes_allocated();
+        Ok(())
+    });
+    bytes
+}
+
+/// Gives the allocator's whole cache back to the system. Thread-safe.
+#[unsafe(no_mangle)]
+pub extern "C" fn mapmoor_hugepage_trim() {
+    guard(|| {
+        hugepage::trim();
+        Ok(())
+    });
+}

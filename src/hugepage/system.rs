@@ -1,0 +1,52 @@
+//! What this machine offers: pools, mounts, limits and transparent huge pages.
+//!
+//! Each call looks afresh. What cannot be read counts as absent.
+#![forbid(unsafe_code)]
+
+use crate::Error;
+use crate::error::error;
+pub use crate::sys::huge_facts::{cgroup_limit, mounts, pools, transparent};
+pub use crate::sys::huge_types::{CgroupLimit, Mount, Pool, Transparent};
+use crate::units::Bytes;
+
+/// The size of the transparent huge pages that private memory can have.
+pub(super) fn transparent_size() -> Option<u64> {
+    transparent().filter(|it| it.private != "never" && !it.disabled_here).map(|it| it.page_size)
+}
+
+/// The huge page sizes that have a source, smallest first: a mount that this user can write, a pool
+/// that is not empty, or transparent huge pages.
+pub fn sizes() -> Vec<u64> {
+    let mounted = mounts().into_iter().filter(|it| it.writable).map(|it| it.page_size);
+    let pooled = pools().into_iter().filter(|it| it.total + it.on_demand > 0);
+    let all = mounted.chain(pooled.map(|it| it.page_size)).chain(transparent_size());
+    // Each is a power of two, so a word holds the set, in order.
+    let set = all.fold(0, |set, size| set | size);
+    (0..u64::BITS).map(|bit| 1 << bit).filter(|size| set & size != 0).collect()
+}
+
+pub(super) fn no_such_size(size: u64, sizes: &[u64]) -> Error {
+    let sizes: Vec<_> = sizes.iter().map(|&size| Bytes(size).to_string()).collect();
+    let offer = if sizes.is_empty() { "none".into() } else { sizes.join(", ") };
+    error!(NotFound, "there are no huge pages of {}; sizes available: {offer}", Bytes(size))
+}
+
+/// Says why `bytes` could not be had in reserved pages, and how to mend that.
+pub(crate) fn shortage(bytes: u64, page_size: u64) -> String {
+    let (needed, size) = (bytes.div_ceil(page_size), Bytes(page_size));
+    let Some(pool) = pools().into_iter().find(|pool| pool.page_size == page_size) else {
+        return format!("this system has no pool of {size} pages");
+    };
+    let count = format!("reserved pages of {size}: {needed} needed, {} free", pool.free);
+    match cgroup_limit(page_size) {
+        Some(CgroupLimit { path, limit, used }) if used + needed * page_size > limit => format!(
+            "{count}, but the cgroup allows {} and uses {}; raise {path:?}",
+            Bytes(limit),
+            Bytes(used)
+        ),
+        _ if pool.free >= needed => {
+            format!("{count}, but not for this user, NUMA node or kind of memory")
+        }
+        _ => format!("{count}; reserve more with `{}`", pool.command_to_add(needed - pool.free)),
+    }
+}

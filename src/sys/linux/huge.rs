@@ -1,0 +1,240 @@
+//! Mapping huge pages, and asking the kernel what a mapping got.
+
+use std::ffi::{c_int, c_ulong, c_void};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::ops::Range;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::ptr;
+
+use nix::errno::Errno;
+
+use crate::sys::process::page_size;
+use crate::sys::retry;
+
+// The `libc` crate lacks these for some C libraries.
+const MADV_POPULATE_WRITE: c_int = 23;
+const MADV_COLLAPSE: c_int = 25;
+const MPOL_BIND: c_int = 2;
+
+/// A private mapping, which ends when this is dropped.
+pub struct Pages {
+    range: Range<usize>,
+    reserved_size: Option<usize>,
+}
+
+impl Pages {
+    /// Maps reserved pages, through a hugetlbfs mount or straight from the pool.
+    pub fn reserved(
+        length: usize,
+        alignment: usize,
+        page_size: usize,
+        mount: Option<&Path>,
+    ) -> io::Result<Self> {
+        let mut nameless = File::options();
+        nameless.read(true).write(true).mode(0o600).custom_flags(libc::O_TMPFILE);
+        let file = mount.map(|mount| nameless.open(mount)).transpose()?;
+        let pool = libc::MAP_ANONYMOUS | libc::MAP_HUGETLB | size_flag(page_size);
+        let (flags, fd) = file.as_ref().map_or((pool, -1), |file| (0, file.as_raw_fd()));
+        let mut pages = Self::aligned(length, alignment, flags, fd)?;
+        pages.reserved_size = Some(page_size);
+        Ok(pages)
+    }
+
+    /// Maps memory that gets transparent huge pages where the kernel has some.
+    pub fn ordinary(length: usize, alignment: usize) -> io::Result<Self> {
+        let pages = Self::aligned(length, alignment, libc::MAP_ANONYMOUS, -1)?;
+        // Its result says nothing of what the pages will be.
+        let _ = advise(pages.range(), libc::MADV_HUGEPAGE);
+        Ok(pages)
+    }
+
+    fn aligned(length: usize, alignment: usize, flags: c_int, fd: c_int) -> io::Result<Self> {
+        let writable = libc::PROT_READ | libc::PROT_WRITE;
+        // Not MAP_FIXED over a placeholder: its failure leaves a gap that another thread may take.
+        let mut hint = 0;
+        for _ in 0..100 {
+            let pages = Self::map(hint, length, writable, flags, fd)?;
+            if pages.range.start % alignment == 0 {
+                return Ok(pages);
+            }
+            drop(pages);
+            hint = vacancy(length, alignment)?;
+        }
+        Err(Errno::ENOMEM.into())
+    }
+
+    fn map(hint: usize, length: usize, access: c_int, flags: c_int, fd: c_int) -> io::Result<Self> {
+        let flags = flags | libc::MAP_PRIVATE;
+        // SAFETY: without MAP_FIXED, a new mapping disturbs no other.
+        let map =
+            || Errno::result(unsafe { libc::mmap(pointer(hint), length, access, flags, fd, 0) });
+        let start = retry(map)?.expose_provenance();
+        Ok(Self { range: start..start + length, reserved_size: None })
+    }
+
+    /// Its addresses.
+    #[inline]
+    pub fn range(&self) -> Range<usize> {
+        self.range.clone()
+    }
+
+    /// The size of its pages, if they are reserved ones.
+    pub fn reserved_size(&self) -> Option<usize> {
+        self.reserved_size
+    }
+
+    /// Makes pages that are not there yet come from one NUMA node.
+    pub fn bind(&self, node: u32) -> io::Result<()> {
+        const MAX_NODES: usize = 1024;
+        let mut mask = [0 as c_ulong; MAX_NODES / c_ulong::BITS as usize];
+        let word = mask.get_mut((node / c_ulong::BITS) as usize).ok_or(Errno::EINVAL)?;
+        *word = 1 << (node % c_ulong::BITS);
+        let (start, length, mask) = (self.range.start, self.range.len(), mask.as_ptr());
+        // SAFETY: the range is ours, and the kernel reads one bit fewer than it is told.
+        let status = unsafe {
+            libc::syscall(libc::SYS_mbind, start, length, MPOL_BIND, mask, MAX_NODES + 1, 0)
+        };
+        match Errno::result(status) {
+            // A kernel without NUMA has all its memory on node 0.
+            Err(Errno::ENOSYS) if node == 0 => Ok(()),
+            result => Ok(result.map(drop)?),
+        }
+    }
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is ours, and its owner has no more use for it.
+        unsafe { libc::munmap(pointer(self.range.start), self.range.len()) };
+    }
+}
+
+fn pointer(address: usize) -> *mut c_void {
+    ptr::with_exposed_provenance_mut(address)
+}
+
+/// The bits that choose a page size, in the flags of `mmap`, `memfd_create` and `shmget` alike.
+pub fn size_flag(page_size: usize) -> c_int {
+    (page_size.ilog2() << 26) as c_int
+}
+
+/// An aligned address at which `length` bytes were free a moment ago.
+pub fn vacancy(length: usize, alignment: usize) -> io::Result<usize> {
+    let room = length.checked_add(alignment).ok_or(Errno::ENOMEM)?;
+    let probe = Pages::map(0, room, libc::PROT_NONE, libc::MAP_ANONYMOUS, -1)?;
+    Ok(probe.range.start.next_multiple_of(alignment))
+}
+
+fn advise(range: Range<usize>, advice: c_int) -> io::Result<()> {
+    // SAFETY: no advice given in this file changes what memory holds.
+    retry(|| Errno::result(unsafe { libc::madvise(pointer(range.start), range.len(), advice) }))
+        .map(drop)
+}
+
+/// Makes every page present and writable, so that a shortage is an error now and not a signal later.
+pub fn populate(range: Range<usize>, page_size: usize) -> io::Result<()> {
+    match advise(range.clone(), MADV_POPULATE_WRITE) {
+        // Linux before 5.14, or a filter on system calls.
+        Err(error)
+            if matches!(error.raw_os_error(), Some(libc::EINVAL | libc::ENOSYS | libc::EPERM)) =>
+        {
+            range.step_by(page_size).try_for_each(touch)
+        }
+        result => result,
+    }
+}
+
+/// Has the kernel add 0 to a word. Where our own write would raise SIGBUS, this fails.
+fn touch(address: usize) -> io::Result<()> {
+    let (nobody, word) = (0u32, pointer(address));
+    let call = libc::FUTEX_WAKE_OP | libc::FUTEX_PRIVATE_FLAG;
+    let add_zero = libc::FUTEX_OP(libc::FUTEX_OP_ADD, 0, libc::FUTEX_OP_CMP_EQ, 0);
+    // SAFETY: the addition is atomic and changes nothing, and the kernel checks the address.
+    let status =
+        unsafe { libc::syscall(libc::SYS_futex, &nobody, call, 0, 0usize, word, add_zero) };
+    Ok(Errno::result(status).map(drop)?)
+}
+
+/// Turns a range into transparent huge pages now. It needs Linux 6.1.
+pub fn collapse(range: Range<usize>) -> io::Result<()> {
+    advise(range, MADV_COLLAPSE)
+}
+
+/// Which kinds of page are present in a range.
+#[derive(Default)]
+pub struct Residency {
+    pub small: bool,
+    pub huge: bool,
+}
+
+/// Looks at the page tables. Before Linux 6.7 the answer covers the whole mappings around the range.
+pub fn residency(range: Range<usize>) -> io::Result<Residency> {
+    let range = range.start / page_size() * page_size()..range.end.next_multiple_of(page_size());
+    scan(&range).or_else(|_| read_smaps(&range))
+}
+
+fn scan(range: &Range<usize>) -> io::Result<Residency> {
+    const PAGEMAP_SCAN: u32 = 0xc060_6610;
+    const PRESENT: u64 = 1 << 3;
+    const HUGE: u64 = 1 << 6;
+    /// The kernel's `pm_scan_arg`.
+    #[derive(Default)]
+    #[repr(C)]
+    struct Request {
+        size: u64,
+        flags: u64,
+        start: u64,
+        end: u64,
+        walk_end: u64,
+        regions: u64,
+        region_count: u64,
+        max_pages: u64,
+        inverted: u64,
+        required: u64,
+        any_of: u64,
+        reported: u64,
+    }
+    let pagemap = File::open("/proc/self/pagemap")?;
+    let has_page = |inverted| {
+        let mut region = [0u64; 3];
+        let mut request = Request {
+            size: size_of::<Request>() as u64,
+            start: range.start as u64,
+            end: range.end as u64,
+            regions: region.as_mut_ptr().expose_provenance() as u64,
+            region_count: 1,
+            max_pages: 1,
+            inverted,
+            required: PRESENT | HUGE,
+            reported: PRESENT,
+            ..Request::default()
+        };
+        let fd = pagemap.as_raw_fd();
+        // SAFETY: the request is laid out as the kernel's, and points to room for one region.
+        let call = || Errno::result(unsafe { libc::ioctl(fd, PAGEMAP_SCAN as _, &mut request) });
+        retry(call).map(|regions| regions > 0)
+    };
+    Ok(Residency { small: has_page(HUGE)?, huge: has_page(0)? })
+}
+
+fn read_smaps(range: &Range<usize>) -> io::Result<Residency> {
+    let (mut inside, mut present, mut huge) = (false, 0, 0);
+    for line in BufReader::new(File::open("/proc/self/smaps")?).split(b'\n') {
+        let line = line?;
+        let line = String::from_utf8_lossy(&line);
+        let mut words = line.split_ascii_whitespace();
+        let (name, kib) = (words.next().unwrap_or(""), words.next().and_then(|n| n.parse().ok()));
+        let hex = |digits| usize::from_str_radix(digits, 16).unwrap_or(usize::MAX);
+        match (name.split_once('-'), name) {
+            (Some((start, _)), _) if hex(start) >= range.end => break,
+            (Some((_, end)), _) => inside = hex(end) > range.start,
+            (_, "Rss:") if inside => present += kib.unwrap_or(0u64),
+            (_, "AnonHugePages:" | "ShmemPmdMapped:") if inside => huge += kib.unwrap_or(0),
+            _ => {}
+        }
+    }
+    Ok(Residency { small: present > huge, huge: huge > 0 })
+}

@@ -1,0 +1,101 @@
+//! Sets the machine up for a test, and asks the kernel what memory really is.
+
+use std::fs;
+use std::io::Write;
+use std::process::Stdio;
+use std::ptr::NonNull;
+
+use mapmoor::hugepage::system;
+
+use crate::MIB;
+use crate::common::{is_emulated, role, skip};
+
+const WITH_HUGE_PAGES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/with-huge-pages");
+
+/// Runs `body` in a process of its own, while the pool has `count` more pages of 2 MiB.
+pub fn with_pool(count: u64, body: impl FnOnce()) {
+    run(&[&count.to_string(), "--"], body);
+}
+
+/// Runs `body` in a process of its own, through `scripts/with-huge-pages` with these arguments.
+pub fn run(arguments: &[&str], body: impl FnOnce()) {
+    let mut command =
+        role("alone", |_| body()).command(&[&[WITH_HUGE_PAGES], arguments].concat(), &[]);
+    let output = command.stdin(Stdio::null()).output().unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    if output.status.code() == Some(77) {
+        return skip(said.trim().trim_start_matches("skipped: "));
+    }
+    assert!(output.status.success(), "{}\n{said}", output.status);
+    std::io::stderr().write_all(&output.stderr).unwrap();
+}
+
+/// Ends a test's process as skipped, unless the condition holds.
+pub fn assume(condition: bool, otherwise: &str) {
+    if !condition {
+        eprintln!("{otherwise}");
+        std::process::exit(77);
+    }
+}
+
+/// Skips unless the test has just `count` reserved pages, and transparent ones besides.
+pub fn assume_pages(count: u64) {
+    assume(!is_emulated(), "an emulator hides the page tables");
+    assume(free_pages() == count, "this machine has reserved pages of its own");
+    let transparent = system::transparent().filter(|it| it.private != "never" && !it.disabled_here);
+    assume(transparent.is_some_and(|it| it.page_size == 2 * MIB), "no transparent pages of 2 MiB");
+}
+
+pub fn free_pages() -> u64 {
+    let count = fs::read_to_string("/sys/kernel/mm/hugepages/hugepages-2048kB/free_hugepages");
+    count.map_or(0, |count| count.trim().parse().unwrap())
+}
+
+pub fn forbid_transparent_pages() {
+    nix::sys::prctl::set_thp_disable(true).unwrap();
+}
+
+/// Makes this thread's kernel look like Linux 5.4: no newer `madvise`, and no PAGEMAP_SCAN.
+pub fn act_as_an_old_kernel() {
+    let step = |code: u32, k, jt, jf| libc::sock_filter { code: code as u16, k, jt, jf };
+    let load = |offset| step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, offset, 0, 0);
+    let jump = |test, k, yes, no| step(libc::BPF_JMP | test, k, yes, no);
+    let mut filter = [
+        load(0),
+        jump(libc::BPF_JEQ, libc::SYS_ioctl as u32, 3, 0),
+        jump(libc::BPF_JEQ, libc::SYS_madvise as u32, 0, 3),
+        load(32),
+        jump(libc::BPF_JGE, 22, 0, 1),
+        step(libc::BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EINVAL as u32, 0, 0),
+        step(libc::BPF_RET, libc::SECCOMP_RET_ALLOW, 0, 0),
+    ];
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+    nix::sys::prctl::set_no_new_privs().unwrap();
+    let mode = libc::c_ulong::from(libc::SECCOMP_MODE_FILTER);
+    assert_eq!(unsafe { libc::prctl(libc::PR_SET_SECCOMP, mode, &program) }, 0);
+}
+
+/// What `/proc/self/smaps` says of one mapping.
+pub struct Mapping(Vec<String>);
+
+impl Mapping {
+    pub fn at(address: NonNull<u8>) -> Self {
+        let smaps = fs::read_to_string("/proc/self/smaps").unwrap();
+        let holds = |line: &str| {
+            let (start, end) = line.split(' ').next()?.split_once('-')?;
+            let [start, end] = [start, end].map(|hex| usize::from_str_radix(hex, 16).unwrap());
+            Some((start..end).contains(&address.addr().get()))
+        };
+        let lines = smaps.lines().skip_while(|line| holds(line) != Some(true));
+        Self(lines.take_while(|line| holds(line) != Some(false)).map(String::from).collect())
+    }
+
+    pub fn heading(&self) -> &str {
+        &self.0[0]
+    }
+
+    pub fn bytes(&self, field: &str) -> u64 {
+        let value = self.0.iter().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
+        value.unwrap().trim_end_matches("kB").trim().parse::<u64>().unwrap() * 1024
+    }
+}
