@@ -7,6 +7,7 @@ MAKEFLAGS += --no-print-directory
 
 # Recipes in scripts/needs. Those of the demo must work without root.
 DEMO_NEEDS += cmake
+DEMO_NEEDS += executorch
 TEST_NEEDS += $(DEMO_NEEDS)
 TEST_NEEDS += test-tools
 TEST_NEEDS += openmpi4 openmpi5
@@ -35,7 +36,8 @@ help:
 stage: ## Build mapmoor, and install it in build/prefix
 	@scripts/need $(DEMO_NEEDS)
 	$(call build,.,mapmoor,-DCMAKE_INSTALL_PREFIX="$(STAGE)" -DCMAKE_INSTALL_LIBDIR=lib \
-	  -DMAPMOOR_CARGO_PROFILE=$(PROFILE))
+	  -DMAPMOOR_CARGO_PROFILE=$(PROFILE) \
+	  -Dexecutorch_ROOT="$(MAPMOOR_DEPS)/executorch/executorch")
 	@cmake --install build/mapmoor >/dev/null
 
 examples: stage

@@ -5,5 +5,6 @@
 
 #include "mapmoor/base.hpp"
 #include "mapmoor/hugepage.hpp"
+#include "mapmoor/loader.hpp"
 
 #endif  // MAPMOOR_HPP

@@ -1,0 +1,28 @@
+mapmoor_source_adapter(executorch mmap_data_loader.cpp)
+install(DIRECTORY include/ TYPE INCLUDE)
+foreach(library mapmoor_shared mapmoor_static)
+  target_include_directories(${library}
+                             INTERFACE "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
+endforeach()
+
+if(NOT MAPMOOR_DROP_INS OR NOT CMAKE_SYSTEM_NAME MATCHES "Linux|Android")
+  return()
+endif()
+find_package(executorch CONFIG QUIET)
+if(NOT executorch_FOUND)
+  message(STATUS "No libmapmoor_executorch.so: set executorch_DIR to build it")
+  return()
+endif()
+
+enable_language(CXX)
+add_library(mapmoor_executorch MODULE)
+target_link_libraries(mapmoor_executorch PRIVATE mapmoor::executorch)
+target_compile_features(mapmoor_executorch PRIVATE cxx_std_17)
+target_include_directories(mapmoor_executorch SYSTEM PRIVATE ${EXECUTORCH_INCLUDE_DIRS})
+# Without the host's log it needs no symbol of the host's, which Python loads long after it.
+target_compile_definitions(mapmoor_executorch PRIVATE C10_USING_CUSTOM_GENERATED_MACROS
+                                                      ET_LOG_ENABLED=0)
+target_link_options(
+  mapmoor_executorch PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
+  LINKER:--gc-sections,--as-needed,-z,defs,-z,nodelete)
+install(TARGETS mapmoor_executorch DESTINATION "${MAPMOOR_DROP_IN_DIR}")

@@ -1,0 +1,103 @@
+// An ExecuTorch DataLoader over a part of a file, such as a model stored in an APK.
+// SPDX-License-Identifier: MIT OR Apache-2.0
+#ifndef MAPMOOR_EXECUTORCH_HPP
+#define MAPMOOR_EXECUTORCH_HPP
+
+#include <cstdint>
+#include <utility>
+
+#include <executorch/runtime/core/data_loader.h>
+#include <executorch/runtime/platform/log.h>
+
+#include <mapmoor/loader.hpp>
+
+namespace mapmoor {
+
+// The C API in ExecuTorch's types. A NULL loader is one that has been moved from.
+namespace detail::et {
+
+using executorch::runtime::Error;
+using executorch::runtime::FreeableBuffer;
+using executorch::runtime::Result;
+
+// Logs the failure that `status` reports, and gives the code that the stock loader has for it.
+inline Error translate(mapmoor_status status) {
+  if (status == MAPMOOR_OK) return Error::Ok;
+  ET_LOG(Error, "%s", mapmoor_last_error());
+  switch (status) {
+    case MAPMOOR_ERROR_OUT_OF_RANGE:
+      return Error::InvalidArgument;
+    case MAPMOOR_ERROR_LOCK_REFUSED:
+      return Error::NotSupported;
+    case MAPMOOR_ERROR_NO_MEMORY:  // A mapping that the system refused is a failure of access.
+      return mapmoor_last_os_error() ? Error::AccessFailed : Error::MemoryAllocationFailed;
+    default:
+      return Error::AccessFailed;
+  }
+}
+
+inline Result<FreeableBuffer> load(const mapmoor_loader *loader, uint64_t offset, uint64_t size) {
+  if (!loader) return Error::InvalidState;
+  mapmoor_loader_buffer buffer;
+  if (auto status = mapmoor_loader_load(loader, offset, size, &buffer)) return translate(status);
+  return FreeableBuffer(buffer.data, static_cast<size_t>(size), buffer.free_fn, buffer.context);
+}
+
+inline Error load_into(const mapmoor_loader *loader, uint64_t offset, size_t size, void *buffer) {
+  if (!buffer) return Error::InvalidArgument;
+  if (!loader) return Error::InvalidState;
+  return translate(mapmoor_loader_load_into(loader, offset, size, buffer));
+}
+
+template <typename Size>
+Result<Size> size(const mapmoor_loader *loader) {
+  if (!loader) return Error::InvalidState;
+  uint64_t size = 0;
+  if (auto status = mapmoor_loader_size(loader, &size)) return translate(status);
+  if (static_cast<Size>(size) != size) return Error::NotSupported;
+  return static_cast<Size>(size);
+}
+
+}  // namespace detail::et
+
+// Serves a mapmoor::Loader to ExecuTorch. Its buffers may outlive it.
+class ExecuTorchLoader final : public executorch::runtime::DataLoader {
+ public:
+  explicit ExecuTorchLoader(Loader loader) noexcept : loader_(std::move(loader)) {}
+
+  detail::et::Result<detail::et::FreeableBuffer> load(size_t offset, size_t size,
+                                                      const SegmentInfo &) const override {
+    return detail::et::load(loader_.handle(), offset, size);
+  }
+
+  detail::et::Error load_into(size_t offset, size_t size, const SegmentInfo &,
+                              void *buffer) const override {
+    return detail::et::load_into(loader_.handle(), offset, size, buffer);
+  }
+
+  detail::et::Result<size_t> size() const override {
+    return detail::et::size<size_t>(loader_.handle());
+  }
+
+  // The same three, reaching past 4 GiB in a 32-bit process.
+  detail::et::Result<detail::et::FreeableBuffer> load_at_offset(
+      uint64_t offset, uint64_t size, const SegmentInfo &) const override {
+    return detail::et::load(loader_.handle(), offset, size);
+  }
+
+  detail::et::Error load_into_at_offset(uint64_t offset, size_t size, const SegmentInfo &,
+                                        void *buffer) const override {
+    return detail::et::load_into(loader_.handle(), offset, size, buffer);
+  }
+
+  detail::et::Result<uint64_t> source_size() const override {
+    return detail::et::size<uint64_t>(loader_.handle());
+  }
+
+ private:
+  Loader loader_;
+};
+
+}  // namespace mapmoor
+
+#endif  // MAPMOOR_EXECUTORCH_HPP

@@ -1,0 +1,43 @@
+// ExecuTorch's MmapDataLoader, served by mapmoor.
+// SPDX-License-Identifier: MIT OR Apache-2.0
+//
+// The stock header fixes the class's layout and its move constructor, which hands `file_name_` on
+// and leaves NULL behind. So that field holds mapmoor's handle, and the others go unused.
+#include <executorch/extension/data_loader/mmap_data_loader.h>
+
+#include <mapmoor/executorch.hpp>
+
+namespace executorch::extension {
+namespace {
+
+namespace et = mapmoor::detail::et;
+
+mapmoor_loader *handle(const char *field) {
+  return reinterpret_cast<mapmoor_loader *>(const_cast<char *>(field));
+}
+
+}  // namespace
+
+et::Result<MmapDataLoader> MmapDataLoader::from(const char *file_name, MlockConfig mlock_config) {
+  auto options = mapmoor::options<mapmoor_loader_options>();
+  options.mode = static_cast<mapmoor_loader_mode>(mlock_config);
+  mapmoor_loader *loader = nullptr;
+  if (auto status = mapmoor_loader_open(file_name, &options, &loader)) return et::translate(status);
+  return MmapDataLoader(-1, 0, reinterpret_cast<const char *>(loader), 0, mlock_config);
+}
+
+MmapDataLoader::~MmapDataLoader() { mapmoor_loader_close(handle(file_name_)); }
+
+et::Result<et::FreeableBuffer> MmapDataLoader::load(size_t offset, size_t size,
+                                                    const SegmentInfo &) const {
+  return et::load(handle(file_name_), offset, size);
+}
+
+et::Error MmapDataLoader::load_into(size_t offset, size_t size, const SegmentInfo &,
+                                    void *buffer) const {
+  return et::load_into(handle(file_name_), offset, size, buffer);
+}
+
+et::Result<size_t> MmapDataLoader::size() const { return et::size<size_t>(handle(file_name_)); }
+
+}  // namespace executorch::extension

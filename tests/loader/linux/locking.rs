@@ -1,0 +1,71 @@
+//! Which pages are locked.
+
+use std::collections::BTreeSet;
+
+use mapmoor::ErrorKind::LockRefused;
+use mapmoor::loader::Mode;
+use nix::sys::resource::{Resource, setrlimit};
+
+use super::{alone, mappings, page_size, status};
+use crate::common::assert_fails;
+use crate::{MIB, Sample};
+
+fn locked_pages(sample: &Sample) -> BTreeSet<u64> {
+    let locked = mappings(sample).into_iter().filter(|mapping| mapping.locked);
+    locked.flat_map(|it| it.range.start / page_size()..it.range.end / page_size()).collect()
+}
+
+#[test]
+fn exactly_the_pages_of_live_buffers_are_locked() {
+    alone(|| {
+        let (page, mut random) = (page_size(), fastrand::Rng::with_seed(1));
+        let sample = Sample::new(60 * page + 9);
+        let loader = sample.open(Mode::Lock);
+        let load = |offset: u64, size: u64| {
+            (offset / page..(offset + size).div_ceil(page), loader.load(offset, size).unwrap())
+        };
+        let mut live = vec![load(page - 96, 200), load(60 * page, 9)];
+        for _ in 0..300 {
+            let expected = live.iter().flat_map(|(pages, _)| pages.clone()).collect();
+            assert_eq!(locked_pages(&sample), expected);
+            if random.usize(..12) < live.len() {
+                live.swap_remove(random.usize(..live.len()));
+            } else {
+                let size = random.choice([1, 200, page, 20 * page]).unwrap();
+                live.push(load(random.u64(..=loader.size() - size), size));
+            }
+        }
+        live.clear();
+        assert_eq!(status("VmLck:"), 0);
+    });
+}
+
+#[test]
+fn a_refused_lock_gives_the_numbers_and_leaks_nothing() {
+    alone(|| {
+        let sample = Sample::new(2 * MIB);
+        let open = |start, mode| sample.part(start, None, mode);
+        let pairs =
+            [0, 4].map(|start| [Mode::Lock, Mode::TryLock].map(|m| open(start, m).unwrap()));
+        setrlimit(Resource::RLIMIT_MEMLOCK, 256 << 10, 256 << 10).unwrap();
+        // Root ignores the limit. For anyone else this fails, harmlessly.
+        let root = nix::unistd::geteuid();
+        let _ = nix::unistd::seteuid(65534.into());
+        for [strict, lenient] in pairs {
+            let neighbour = strict.load(0, 100).unwrap();
+            let (locked, mapped) = (status("VmLck:"), status("VmSize:"));
+            for _ in 0..50 {
+                assert_fails(
+                    strict.load(0, MIB),
+                    LockRefused,
+                    &["1 MiB", "RLIMIT_MEMLOCK", "256 KiB"],
+                );
+                assert!(!lenient.load(0, MIB).unwrap().is_locked());
+            }
+            assert!(neighbour.is_locked() && locked > 0);
+            assert_eq!(status("VmLck:"), locked);
+            assert!(status("VmSize:") < mapped + 1024);
+        }
+        nix::unistd::seteuid(root).unwrap();
+    });
+}

@@ -1,0 +1,102 @@
+//! The bytes that loads give, and how long they last.
+
+use std::thread;
+
+use mapmoor::ErrorKind::*;
+use mapmoor::loader::Mode;
+
+use crate::common::assert_fails;
+use crate::{MIB, MODES, Sample};
+
+#[test]
+fn random_ranges_outlive_the_loader_and_are_freed_anywhere() {
+    let sample = Sample::new(5 * MIB + 123);
+    for mode in [Mode::Lazy, Mode::TryLock, Mode::Prefetch] {
+        let loader = sample.open(mode);
+        let load_some = |seed| {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let load = |_| {
+                let scale = random.u32(..19);
+                let size = random.u64(..=1 << scale);
+                let offset = random.u64(..=loader.size() - size);
+                let mut copy = vec![0; size as usize];
+                loader.load_into(offset, &mut copy).unwrap();
+                assert!(copy == sample.at(offset, size));
+                (sample.at(offset, size), loader.load(offset, size).unwrap())
+            };
+            (0..200).map(load).collect::<Vec<_>>()
+        };
+        let mut loaded: Vec<_> = thread::scope(|scope| {
+            let threads = [1, 2, 3, 4].map(|seed| scope.spawn(move || load_some(seed)));
+            threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
+        });
+        drop(loader);
+        fastrand::Rng::with_seed(5).shuffle(&mut loaded);
+        thread::scope(|scope| {
+            for left in [600, 400, 200, 0] {
+                let share = loaded.split_off(left);
+                scope.spawn(|| share.into_iter().for_each(|(bytes, it)| assert!(*bytes == *it)));
+            }
+        });
+    }
+}
+
+#[test]
+fn ranges_end_at_the_end_of_the_file() {
+    let sample = Sample::new(5000);
+    for mode in MODES {
+        let loader = sample.open(mode);
+        let last = loader.load(4000, 1000).unwrap();
+        assert!(*last == *sample.at(4000, 1000));
+        assert_eq!(last.is_locked(), matches!(mode, Mode::Lock | Mode::TryLock));
+        assert!(loader.load(5000, 0).unwrap().is_empty());
+        for (offset, size) in [(5001, 0), (4000, 1001), (200, u64::MAX - 100), (u64::MAX, 1)] {
+            assert_fails(loader.load(offset, size), OutOfRange, &["pass the end, at 5000"]);
+        }
+        assert_fails(loader.load_into(5001, &mut []), OutOfRange, &["5001"]);
+    }
+}
+
+/// Windows does not let a mapped file be truncated.
+#[cfg(unix)]
+#[test]
+fn a_truncated_file_is_an_error_not_a_fault() {
+    for mode in MODES {
+        let sample = Sample::new(100_000);
+        let part = |start| (start, sample.part(start, None, mode).unwrap());
+        let loaders = [(0, sample.open(mode)), part(16), part(4)];
+        sample.file.as_file().set_len(1000).unwrap();
+        for (start, loader) in loaders {
+            assert_fails(loader.load(50_000, 10), Io, &["truncated"]);
+            assert_fails(loader.load(0, 1001 - start), Io, &["truncated"]);
+            assert_fails(loader.load_into(50_000, &mut [0; 10]), Io, &["truncated"]);
+            assert!(*loader.load(0, 1000 - start).unwrap() == *sample.at(start, 1000 - start));
+        }
+    }
+}
+
+#[test]
+fn two_hundred_thousand_buffers_live_at_once() {
+    let sample = Sample::new(MIB);
+    for start in [0, 4] {
+        let loader = sample.part(start, None, Mode::Lazy).unwrap();
+        let buffers: Vec<_> = (0..200_000).map(|i| loader.load(i * 5, 8).unwrap()).collect();
+        assert!((0..).zip(&buffers).all(|(i, buffer)| **buffer == *sample.at(start + i * 5, 8)));
+    }
+}
+
+#[test]
+fn offsets_reach_past_4_gib() {
+    let marks = [0, (2 << 30) - 3, (4 << 30) - 3, (5 << 30) - 8];
+    let sample = Sample::sparse(5 << 30, marks);
+    for mode in MODES {
+        let loader = sample.open(mode);
+        for (mark, buffer) in marks.map(|mark| (mark, loader.load(mark, 8).unwrap())) {
+            let mut copy = [0; 8];
+            loader.load_into(mark, &mut copy).unwrap();
+            assert_eq!([&*buffer, &copy], [mark.to_le_bytes(); 2]);
+        }
+    }
+    let part = sample.part((5 << 30) - 16, None, Mode::Lazy).unwrap();
+    assert_eq!(*part.load(8, 8).unwrap(), marks[3].to_le_bytes());
+}
