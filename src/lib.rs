@@ -2,13 +2,19 @@
 //!
 //! Each part is a module with a safe API. The C API in `mapmoor.h` only translates to these.
 
+pub mod arena;
 mod error;
 #[cfg(feature = "capi")]
 mod ffi;
+mod group;
 pub mod hugepage;
+pub mod inventory;
 pub mod loader;
 mod range;
+mod segment;
 pub mod settings;
+pub mod sharedfp;
+pub mod shm;
 mod sys;
 mod units;
 

@@ -6,6 +6,7 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::MaybeUninit;
 use std::path::Path;
+use std::time::Duration;
 use std::{ptr, slice};
 
 use crate::error::{ensure, error};
@@ -20,6 +21,9 @@ pub const MAPMOOR_DEFAULT: mapmoor_switch = 0;
 pub const MAPMOOR_ON: mapmoor_switch = 1;
 /// Off, whatever the environment says.
 pub const MAPMOOR_OFF: mapmoor_switch = 2;
+
+/// A timeout that never passes.
+pub const MAPMOOR_FOREVER: u32 = 0xffff_ffff;
 
 fn null(name: &str) -> Error {
     error!(InvalidArgument, "{name} is NULL")
@@ -38,6 +42,35 @@ pub(super) fn switch(value: mapmoor_switch, name: &str) -> Result<Option<bool>> 
         MAPMOOR_OFF => Ok(Some(false)),
         _ => Err(unknown(name, value)),
     }
+}
+
+/// Reads an option for which 0 means the default.
+pub(super) fn nonzero<T: Default + PartialEq>(value: T) -> Option<T> {
+    (value != T::default()).then_some(value)
+}
+
+/// Reads a timeout in milliseconds.
+pub(super) fn timeout(milliseconds: u32) -> Option<Duration> {
+    nonzero(milliseconds).map(|milliseconds| match milliseconds {
+        MAPMOOR_FOREVER => Duration::MAX,
+        _ => Duration::from_millis(milliseconds.into()),
+    })
+}
+
+/// Tells which of the `known` flags are set, and refuses any other.
+pub(super) fn flags<const N: usize>(flags: u32, known: [u32; N]) -> Result<[bool; N]> {
+    let others = known.iter().fold(flags, |rest, flag| rest & !flag);
+    ensure!(others == 0, InvalidArgument, "options.flags has the unknown bits {others:#x}");
+    Ok(known.map(|flag| flags & flag != 0))
+}
+
+/// Runs the body of a function that frees a handle and cannot fail.
+pub(super) unsafe fn free<T>(pointer: *mut T) {
+    super::status::guard(|| {
+        // SAFETY: the module's rule; the caller does not use the handle again.
+        drop(unsafe { take(pointer) });
+        Ok(())
+    });
 }
 
 /// Borrows the object behind a handle.

@@ -3,9 +3,12 @@
 //! `include/mapmoor.h` is generated from this folder, so doc comments here speak to C programmers.
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
+mod arena;
 mod args;
 mod hugepage;
 mod loader;
+mod sharedfp;
+mod shm;
 mod status;
 
 use std::ffi::c_char;

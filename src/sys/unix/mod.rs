@@ -3,6 +3,7 @@
 use std::io;
 
 pub mod background;
+pub mod data_file;
 pub mod file_map;
 pub mod fork;
 pub mod hooks;

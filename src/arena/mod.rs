@@ -1,0 +1,120 @@
+//! Append-only records in a System V segment that other processes find by its key.
+//!
+//! ```
+//! use mapmoor::arena::{Arena, Options};
+//!
+//! let server = Arena::create(0, 1024, &Options::default())?;
+//! let offset = server.insert(b"record")?;
+//! let client = Arena::attach(server.key(), server.size(), &Options::default())?;
+//! let mut record = [0; 6];
+//! client.get(offset, &mut record)?;
+//! assert_eq!(&record, b"record");
+//! # Ok::<(), mapmoor::Error>(())
+//! ```
+#![forbid(unsafe_code)]
+
+mod cursor;
+mod open;
+
+use std::ptr::NonNull;
+
+use crate::error::{Context, ensure, error};
+use crate::segment::keyed;
+use crate::sys::fork::Origin;
+use crate::sys::region::Region;
+use crate::sys::sysv::Segment;
+use crate::{Result, range};
+
+/// Options for making or attaching to an [`Arena`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The permissions of a new arena. By default `MAPMOOR_ARENA_MODE`, or 0o600: no other user.
+    pub mode: Option<u32>,
+    /// Attaches so that this process cannot write.
+    pub read_only: bool,
+}
+
+/// An attached arena. Dropping it detaches, and in its creator also deletes it.
+pub struct Arena {
+    region: Region,
+    segment: Segment,
+    key: i32,
+    size: u64,
+    /// What our trailer says, if the segment has one. `size` may be less.
+    capacity: Option<u64>,
+    creator: Option<Origin>,
+}
+
+impl Arena {
+    /// The key by which other processes attach.
+    pub fn key(&self) -> i32 {
+        self.key
+    }
+
+    /// The bytes that records may use.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// Appends a record, and gives its offset. Any number of threads and processes may at once.
+    #[inline]
+    pub fn insert(&self, record: &[u8]) -> Result<u64> {
+        let insert = || {
+            ensure!(!record.is_empty(), InvalidArgument, "a record cannot be empty");
+            ensure!(self.region.is_writable(), Denied, "it is attached read-only");
+            let capacity = self.capacity.ok_or_else(|| {
+                error!(
+                    Unsupported,
+                    "mapmoor did not make it, or its trailer is lost, so its free space is unknown"
+                )
+            })?;
+            cursor::advance(
+                &keyed::trailer(&self.region).cursor,
+                record.len() as u64,
+                self.size,
+                capacity,
+            )
+        };
+        let offset = insert().context(|| format!("cannot insert into {}", label(self.key)))?;
+        self.region.write(offset as usize, record);
+        Ok(offset)
+    }
+
+    /// Fills `into` with the bytes at `offset`.
+    #[inline]
+    pub fn get(&self, offset: u64, into: &mut [u8]) -> Result<()> {
+        self.view(offset, into.len() as u64)?;
+        self.region.read(offset as usize, into);
+        Ok(())
+    }
+
+    /// The address of the `size` bytes at `offset`, which lasts as long as this handle.
+    #[inline]
+    pub fn view(&self, offset: u64, size: u64) -> Result<NonNull<u8>> {
+        ensure!(size > 0, InvalidArgument, "cannot read 0 bytes from {}", label(self.key));
+        range::within(offset, size, self.size)
+            .context(|| format!("cannot read from {}", label(self.key)))?;
+        Ok(self.region.at(offset as usize, size as usize))
+    }
+
+    /// Frees the key, which only the creator may. Handles that are attached, this one too, go on.
+    pub fn delete(&self) -> Result<()> {
+        let delete = || {
+            ensure!(self.creator.is_some_and(Origin::is_here), Denied, "only its creator may");
+            // The id cannot have passed to another segment while this one is attached.
+            Ok(self.segment.remove()?)
+        };
+        delete().context(|| format!("cannot delete {}", label(self.key)))
+    }
+}
+
+impl Drop for Arena {
+    fn drop(&mut self) {
+        let _ = self.delete();
+    }
+}
+
+fn label(key: i32) -> String {
+    format!("arena {key:#010x}")
+}

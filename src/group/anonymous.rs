@@ -1,0 +1,92 @@
+//! Joining a group whose memory has no name, so that no death can leave anything behind.
+//!
+//! The first rank to take the group's socket name is the host. It makes the control file and the
+//! segment, and sends both to each guest; it gives the name up before it serves the last one, so
+//! the name is free again by the time that any rank is through the meeting. A guest has arrived once
+//! it has its seat. If the host dies before serving it, it starts again, as if it had come later.
+#![forbid(unsafe_code)]
+
+use std::fs::File;
+use std::thread;
+
+use super::seat::{Member, still_held};
+use super::{Pace, Request};
+use crate::Result;
+use crate::error::{Context, ensure, error};
+use crate::segment::control::{self, Control};
+use crate::segment::space;
+use crate::sys::meeting::{self, Approach, Host, Link, Received};
+use crate::sys::region::Region;
+
+pub fn join(request: &Request) -> Result<(Member, Region)> {
+    let address = request.terms.place.address()?;
+    let mut pace = Pace::new(&request.patience);
+    loop {
+        let joined = match meeting::approach(&address).context(|| "cannot use its socket")? {
+            Approach::Host(host) => Some(serve(host, request)?),
+            Approach::Guest(link) => visit(&link, request)?,
+            Approach::Again => None,
+        };
+        match joined {
+            Some(joined) => return Ok(joined),
+            None if pace.is_overdue() => return Err(still_held()),
+            None => pace.poll(thread::sleep)?,
+        };
+    }
+}
+
+fn serve(host: Host, request: &Request) -> Result<(Member, Region)> {
+    let terms = &request.terms;
+    let segment = space::nameless("mapmoor", terms.size)?;
+    let memory = space::map(&segment, terms.size)?;
+    let control =
+        Control::create(space::nameless(control::LABEL, Control::len(terms.ranks))?, terms)?;
+    let member = Member::admit(control, request)?.ok_or_else(still_held)?;
+
+    let mut watch = member.watch(0, &request.patience);
+    let mut host = Some(host);
+    for guest in 1..terms.ranks {
+        let link = loop {
+            let host = host.as_ref().expect("the name is kept until the last guest");
+            member.has_passed(0)?;
+            match host.accept().context(|| "cannot accept a rank")? {
+                Some(link) => break link,
+                None => watch.pause(|limit| host.sleep(limit))?,
+            }
+        };
+        host.take_if(|_| guest + 1 == terms.ranks);
+        for file in [member.control.file(), &segment] {
+            while !link.send(file).context(|| "cannot pass the segment to a rank")? {
+                member.has_passed(0)?;
+                watch.pause(|limit| thread::sleep(limit / 16))?;
+            }
+        }
+    }
+    Ok((member, memory))
+}
+
+fn visit(link: &Link, request: &Request) -> Result<Option<(Member, Region)>> {
+    let Some(control) = receive(link, request)? else { return Ok(None) };
+    let control =
+        Control::open(control)?.ok_or_else(|| error!(Corrupt, "its control data is blank"))?;
+    // The seat comes first: from then on the others learn of whatever befalls this rank.
+    let Some(member) = Member::admit(control, request)? else { return Ok(None) };
+    let Some(segment) = receive(link, request)? else {
+        return Err(member.explain(member.await_fault(&request.patience)?));
+    };
+    ensure!(segment.metadata()?.len() >= request.terms.size, Corrupt, "its segment is too short");
+    let memory = space::map(&segment, request.terms.size)?;
+    Ok(Some((member, memory)))
+}
+
+/// There is no timeout here: the host has arrived, and the link closes if it dies.
+fn receive(link: &Link, request: &Request) -> Result<Option<File>> {
+    let mut pace = Pace::new(&request.patience);
+    loop {
+        match link.receive().context(|| "cannot receive the segment")? {
+            Received::File(file) => return Ok(Some(file)),
+            Received::Closed => return Ok(None),
+            Received::NotYet => pace.pause(|limit| link.sleep(limit))?,
+        };
+    }
+}

@@ -1,0 +1,96 @@
+//! How a rank waits: briefly awake, then asleep, with a tick for checks now and then.
+#![forbid(unsafe_code)]
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{fmt, hint, thread};
+
+use crate::Result;
+use crate::error::ensure;
+
+/// A death is noticed within two ticks.
+const TICK: Duration = Duration::from_millis(40);
+/// Ranks in step arrive within this time of each other, and sleeping would cost them more.
+const AWAKE: Duration = Duration::from_micros(200);
+const SPINS: u32 = 16;
+
+/// A function that a waiting rank calls over and over, in place of sleeping, so that its host can
+/// get on with other work. `Break` ends the wait with [`Cancelled`](crate::ErrorKind::Cancelled).
+#[derive(Clone)]
+pub struct Progress(Arc<dyn Fn() -> ControlFlow<()> + Send + Sync>);
+
+impl Progress {
+    /// Wraps `function`, which must not call back into the handle that is waiting.
+    pub fn new(function: impl Fn() -> ControlFlow<()> + Send + Sync + 'static) -> Self {
+        Self(Arc::new(function))
+    }
+}
+
+impl fmt::Debug for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Progress")
+    }
+}
+
+/// A rank's choices about waiting.
+#[derive(Clone, Default)]
+pub struct Patience {
+    /// For first arrivals only.
+    pub timeout: Duration,
+    pub progress: Option<Progress>,
+}
+
+/// One wait.
+pub struct Pace<'a> {
+    patience: &'a Patience,
+    spins: u32,
+    /// When the wait began, and when it next ticks.
+    clock: Option<(Instant, Instant)>,
+    ticks: u32,
+}
+
+impl<'a> Pace<'a> {
+    pub fn new(patience: &'a Patience) -> Self {
+        Self { patience, spins: 0, clock: None, ticks: 0 }
+    }
+
+    /// Lets a little time pass, perhaps by calling `sleep` with a limit. Gives true at each tick.
+    pub fn pause(&mut self, sleep: impl FnOnce(Duration)) -> Result<bool> {
+        if self.spins < SPINS {
+            self.spins += 1;
+            hint::spin_loop();
+            return Ok(false);
+        }
+        let now = Instant::now();
+        let (start, tick) = self.clock.get_or_insert((now, now + TICK));
+        if now >= *tick {
+            (*tick, self.ticks) = (now + TICK, self.ticks.saturating_add(1));
+            return Ok(true);
+        }
+        match &self.patience.progress {
+            Some(Progress(function)) => {
+                ensure!(
+                    function().is_continue(),
+                    Cancelled,
+                    "the progress function ended the wait"
+                );
+                thread::yield_now();
+            }
+            None if now - *start < AWAKE => thread::yield_now(),
+            None => sleep(*tick - now),
+        }
+        Ok(false)
+    }
+
+    /// Like [`Self::pause`], for a change that nobody will announce: naps grow with the wait.
+    pub fn poll(&mut self, sleep: impl FnOnce(Duration)) -> Result<bool> {
+        let nap = self.clock.map_or(AWAKE, |(start, _)| start.elapsed() / 4);
+        self.pause(|limit| sleep(limit.min(nap)))
+    }
+
+    /// Whether the timeout has passed. Only ticks count, so time spent stopped does not.
+    pub fn is_overdue(&self) -> bool {
+        self.ticks > 0 && TICK * self.ticks >= self.patience.timeout
+    }
+}

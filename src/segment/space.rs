@@ -1,0 +1,78 @@
+//! Taking a segment's memory when it is made, so that a shortage is an error and never a SIGBUS.
+#![forbid(unsafe_code)]
+
+use std::fs::File;
+
+use crate::error::{Context, ensure, error};
+use crate::sys::region::Region;
+use crate::sys::{memory, shared, sysv};
+use crate::units::Bytes;
+use crate::{Error, ErrorKind, Result, range};
+
+fn attempt(size: u64) -> String {
+    format!("cannot reserve {}", Bytes(size))
+}
+
+/// Refuses a size that would end in the OOM killer, and gives it as a length.
+fn check_memory(size: u64) -> Result<usize> {
+    let len = range::addressable(size)?;
+    match memory::shortage(size).context(|| attempt(size))? {
+        Some(free) => {
+            Err(error!(NoSpace, "{}: memory and swap have {} free", attempt(size), Bytes(free)))
+        }
+        None => Ok(len),
+    }
+}
+
+/// Makes memory that only this process sees.
+pub fn private(size: u64) -> Result<Region> {
+    Region::private(check_memory(size)?).context(|| attempt(size))
+}
+
+/// Makes a file of fixed length that has no name, and so cannot outlive its holders.
+pub fn nameless(label: &str, size: u64) -> Result<File> {
+    check_memory(size)?;
+    let file = shared::create_nameless(label).context(|| "cannot make a memfd")?;
+    shared::allocate(&file, size).and_then(|()| shared::seal(&file)).context(|| attempt(size))?;
+    Ok(file)
+}
+
+/// Gives a named file its length and its memory.
+pub fn reserve(file: &File, size: u64) -> Result<()> {
+    let check_room = || {
+        let (free, total) = shared::room(file).context(|| attempt(size))?.unwrap_or((size, size));
+        ensure!(
+            size <= free,
+            NoSpace,
+            "{}: {} has {} free of {}; enlarge it (docker run --shm-size) or use the default back end",
+            attempt(size),
+            shared::FOLDER,
+            Bytes(free),
+            Bytes(total)
+        );
+        Ok(())
+    };
+    check_room()?;
+    check_memory(size)?;
+    // If another process took the room meanwhile, the second check has the better message.
+    shared::allocate(file, size)
+        .or_else(|error| check_room().and(Err(error).context(|| attempt(size))))
+}
+
+/// Makes a System V segment, unless the key is taken. The system accounts for its memory now.
+pub fn system_v(key: i32, size: u64, mode: u32) -> Result<Option<sysv::Segment>> {
+    let created = sysv::Segment::create(key, check_memory(size)?, mode);
+    match created.context(|| attempt(size)) {
+        Err(error) if error.kind() == ErrorKind::InUse => Ok(None),
+        Err(error) if error.kind() == ErrorKind::NoSpace => {
+            Err(Error::with_advice(error, sysv::limits()))
+        }
+        result => result.map(Some),
+    }
+}
+
+/// Maps the first `size` bytes of a file.
+pub fn map(file: &File, size: u64) -> Result<Region> {
+    Region::of_file(file, range::addressable(size)?)
+        .context(|| format!("cannot map {}", Bytes(size)))
+}

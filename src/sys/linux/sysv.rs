@@ -1,0 +1,156 @@
+//! System V segments.
+
+use std::ffi::CString;
+use std::mem::MaybeUninit;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::{fs, io, ptr};
+
+use nix::errno::Errno;
+
+use crate::sys::region::Region;
+
+/// A segment's id, which, unlike its key, passes to no later segment for a very long time.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Segment(pub i32);
+
+/// What the system knows about a segment.
+#[derive(Clone, Copy, Debug)]
+pub struct Status {
+    pub key: i32,
+    pub size: u64,
+    pub owner: u32,
+    pub mode: u32,
+    pub attachments: u64,
+    pub was_attached: bool,
+    pub creator_pid: u32,
+    pub changed_at: u64,
+}
+
+/// What `ftok` makes of a file.
+pub fn key_of(path: &Path, project: u8) -> io::Result<i32> {
+    let path = CString::new(path.as_os_str().as_bytes())?;
+    // SAFETY: the path ends in NUL.
+    Ok(Errno::result(unsafe { libc::ftok(path.as_ptr(), project.into()) })?)
+}
+
+/// A number that is equal in processes to which a key means the same.
+pub fn key_space() -> io::Result<u64> {
+    super::peer::namespace("ipc")
+}
+
+/// Every segment that this process can see, with its size, which the table gives cheaply.
+pub fn all() -> io::Result<Vec<(Segment, u64)>> {
+    let row = |line: &str| {
+        let mut fields = line.split_whitespace();
+        Some((Segment(fields.nth(1)?.parse().ok()?), fields.nth(1)?.parse().ok()?))
+    };
+    Ok(fs::read_to_string("/proc/sysvipc/shm")?.lines().filter_map(row).collect())
+}
+
+/// The limits that may be why a segment could not be made, in words.
+pub fn limits() -> String {
+    let limit = |name| fs::read_to_string(format!("/proc/sys/kernel/{name}")).unwrap_or_default();
+    let used = all().unwrap_or_default();
+    format!(
+        "{} segments hold {} bytes, and the limits are kernel.shmmni={} segments, \
+         kernel.shmmax={} bytes each and kernel.shmall={} pages in all; \
+         run `mapmoor gc`, or raise them with sysctl",
+        used.len(),
+        used.iter().map(|&(_, size)| u128::from(size)).sum::<u128>(),
+        limit("shmmni").trim(),
+        limit("shmmax").trim(),
+        limit("shmall").trim(),
+    )
+}
+
+fn failure(error: Errno) -> io::Error {
+    match error {
+        // The segment has been removed since its id was looked up.
+        Errno::EINVAL | Errno::EIDRM => {
+            io::Error::new(io::ErrorKind::NotFound, "the segment is gone")
+        }
+        error => error.into(),
+    }
+}
+
+impl Segment {
+    /// Makes a segment of zeros, unless the key is taken.
+    pub fn create(key: i32, size: usize, mode: u32) -> io::Result<Self> {
+        let flags = libc::IPC_CREAT | libc::IPC_EXCL | mode as i32;
+        // SAFETY: the call touches no memory of this process.
+        match Errno::result(unsafe { libc::shmget(key, size, flags) }) {
+            // The size is not 0, so it is past the system's limit.
+            Err(Errno::EINVAL) => Err(Errno::EFBIG.into()),
+            result => Ok(Self(result?)),
+        }
+    }
+
+    pub fn find(key: i32) -> io::Result<Self> {
+        // SAFETY: the call touches no memory of this process.
+        Ok(Self(Errno::result(unsafe { libc::shmget(key, 0, 0) })?))
+    }
+
+    fn describe(self) -> io::Result<libc::shmid_ds> {
+        let mut facts = MaybeUninit::zeroed();
+        // SAFETY: the kernel writes one `shmid_ds`.
+        Errno::result(unsafe { libc::shmctl(self.0, libc::IPC_STAT, facts.as_mut_ptr()) })
+            .map_err(failure)?;
+        // SAFETY: all zeros, and whatever the kernel wrote, are valid.
+        Ok(unsafe { facts.assume_init() })
+    }
+
+    #[allow(clippy::unnecessary_cast, reason = "the widths differ between targets")]
+    pub fn status(self) -> io::Result<Status> {
+        let facts = self.describe()?;
+        Ok(Status {
+            key: facts.shm_perm.__key,
+            size: facts.shm_segsz as u64,
+            owner: facts.shm_perm.cuid,
+            mode: facts.shm_perm.mode as u32 & 0o777,
+            attachments: facts.shm_nattch as u64,
+            was_attached: facts.shm_atime != 0,
+            creator_pid: facts.shm_cpid as u32,
+            changed_at: facts.shm_ctime as u64,
+        })
+    }
+
+    pub fn set_mode(self, mode: u32) -> io::Result<()> {
+        let mut facts = self.describe()?;
+        facts.shm_perm.mode = mode as _;
+        // SAFETY: the kernel reads one `shmid_ds`.
+        Errno::result(unsafe { libc::shmctl(self.0, libc::IPC_SET, &mut facts) })
+            .map(drop)
+            .map_err(failure)
+    }
+
+    /// Maps the whole segment.
+    pub fn attach(self, writable: bool) -> io::Result<Region> {
+        let flags = if writable { 0 } else { libc::SHM_RDONLY };
+        // SAFETY: the kernel chooses an address that is free.
+        let start =
+            Errno::result(unsafe { libc::shmat(self.0, ptr::null(), flags) }).map_err(failure)?;
+        let attachment = Attachment(start.expose_provenance());
+        // Asked only now: while it is attached, the id cannot pass to another segment.
+        let len = self.describe()?.shm_segsz;
+        // SAFETY: a segment never shrinks, and stays mapped until it is detached.
+        Ok(unsafe { Region::new(start.cast(), len, writable, attachment) })
+    }
+
+    /// Frees the key now, and the memory when the last process detaches.
+    pub fn remove(self) -> io::Result<()> {
+        // SAFETY: this command takes no buffer.
+        Errno::result(unsafe { libc::shmctl(self.0, libc::IPC_RMID, ptr::null_mut()) })
+            .map(drop)
+            .map_err(failure)
+    }
+}
+
+struct Attachment(usize);
+
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        // SAFETY: `shmat` gave this address, and the region that used it is gone.
+        unsafe { libc::shmdt(ptr::with_exposed_provenance(self.0)) };
+    }
+}
