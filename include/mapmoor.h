@@ -17,6 +17,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// Attaches so that this process cannot write.
+#define MAPMOOR_ARENA_READ_ONLY 1
+
+// A timeout that never passes.
+#define MAPMOOR_FOREVER 4294967295
+
 // A flag: fail, rather than give pages of any other size.
 #define MAPMOOR_HUGEPAGE_STRICT 1
 
@@ -30,12 +36,85 @@
 // As a length: all of the file from the offset on.
 #define MAPMOOR_LOADER_TO_END 18446744073709551615ull
 
+// Opens only for reading. The file must exist.
+#define MAPMOOR_SHAREDFP_READ_ONLY 1
+
+// Opens only for writing.
+#define MAPMOOR_SHAREDFP_WRITE_ONLY 2
+
+// Fails if the file is missing, instead of creating it.
+#define MAPMOOR_SHAREDFP_MUST_EXIST 4
+
+// Empties the file.
+#define MAPMOOR_SHAREDFP_TRUNCATE 8
+
+// Starts the pointer at the end of the file.
+#define MAPMOOR_SHAREDFP_APPEND 16
+
+// Counts from offset 0.
+#define MAPMOOR_SHAREDFP_SEEK_START 0
+
+// Counts from the pointer.
+#define MAPMOOR_SHAREDFP_SEEK_CURRENT 1
+
+// Counts from the end of the file.
+#define MAPMOOR_SHAREDFP_SEEK_END 2
+
+// The most ranks in a group.
+#define MAPMOOR_MAX_RANKS 4096
+
+// The room that `mapmoor_shm_unique_name` needs.
+#define MAPMOOR_UNIQUE_NAME_SIZE 32
+
+// Memory with no name in the system: it cannot outlive its ranks, and admits only their user.
+#define MAPMOOR_SHM_ANONYMOUS 0
+
+// The POSIX segment (on Windows, the section) with the group's name.
+#define MAPMOOR_SHM_POSIX 1
+
+// The System V segment with the key in the options.
+#define MAPMOOR_SHM_SYSTEM_V 2
+
+// Memory that is not shared. No rank waits for another.
+#define MAPMOOR_SHM_PRIVATE 3
+
+// Each rank waits for all. The last to release removes the name.
+#define MAPMOOR_SHM_MEET_ALL 0
+
+// Each rank waits for all, through MPICH2's table: 12 bytes a rank, after the caller's bytes.
+// Original MPICH2 ranks may take part, and the caller removes the name.
+#define MAPMOOR_SHM_MEET_MPICH2_TABLE 1
+
+// No rank waits, and what one writes is kept for those that come after it has left. Original
+// MPICH2 ranks may take part, and the caller removes the name.
+#define MAPMOOR_SHM_MEET_MPICH2_PLAIN 2
+
+// An attached arena: append-only records in a System V segment.
+typedef struct mapmoor_arena mapmoor_arena;
+
 // An open file, or a part of one.
 typedef struct mapmoor_loader mapmoor_loader;
+
+// A rank's handle on a file and its shared pointer. Every rank makes the collective calls, in the
+// same order, from one thread at a time; a bad argument in one rank fails the call in all.
+typedef struct mapmoor_sharedfp mapmoor_sharedfp;
+
+// A rank's hold on a segment that a group shares.
+typedef struct mapmoor_shm mapmoor_shm;
 
 // What every fallible call returns: `MAPMOOR_OK`, or a `MAPMOOR_ERROR_*` value. Later releases may
 // add values.
 typedef int32_t mapmoor_status;
+
+// Options for making or attaching to an arena. A field that is 0 takes its default.
+typedef struct mapmoor_arena_options {
+  // `sizeof(mapmoor_arena_options)`.
+  uint32_t struct_size;
+  // `MAPMOOR_ARENA_READ_ONLY`, or 0.
+  uint32_t flags;
+  // The permissions of a new arena. By default `MAPMOOR_ARENA_MODE`, or 0600: no other user.
+  uint32_t mode;
+} mapmoor_arena_options;
 
 // How to allocate, and how to answer a query. NULL, or a zero field, means the default.
 typedef struct mapmoor_hugepage_options {
@@ -92,6 +171,43 @@ typedef struct mapmoor_loader_buffer {
   // 1 if the load locked every page of the buffer in memory, or else 0.
   uint32_t locked;
 } mapmoor_loader_buffer;
+
+// Options for opening a shared pointer. A field that is 0 takes its default. Ranks must agree on
+// truncating, appending and write-behind.
+typedef struct mapmoor_sharedfp_options {
+  // `sizeof(mapmoor_sharedfp_options)`.
+  uint32_t struct_size;
+  // `MAPMOOR_SHAREDFP_*` flags. By default the file is read, written, and created if missing.
+  uint32_t flags;
+  // Combines small writes in shared memory. By default `MAPMOOR_WRITE_BEHIND`, or off.
+  mapmoor_switch write_behind;
+  // How long to wait for ranks to arrive, or `MAPMOOR_FOREVER`. By default `MAPMOOR_TIMEOUT`, or
+  // a minute.
+  uint32_t timeout_ms;
+  // Called over and over by a thread that waits for other ranks, in place of sleeping, until the
+  // handle is closed. Any result but 0 ends the wait with `MAPMOOR_ERROR_CANCELLED`, and breaks
+  // up the group.
+  int32_t (*progress)(void *context);
+  // What `progress` is called with.
+  void *progress_context;
+} mapmoor_sharedfp_options;
+
+// Options for `mapmoor_shm_get`. A field that is 0 takes its default.
+typedef struct mapmoor_shm_options {
+  // `sizeof(mapmoor_shm_options)`.
+  uint32_t struct_size;
+  // `MAPMOOR_SHM_ANONYMOUS`, `_POSIX`, `_SYSTEM_V` or `_PRIVATE`.
+  uint32_t backend;
+  // A `MAPMOOR_SHM_MEET_*` value. The MPICH2 ones need a POSIX or System V segment.
+  uint32_t meeting;
+  // The System V key. By default it is made from the name.
+  int32_t key;
+  // The permissions of a POSIX or System V segment. By default 0600: no other user.
+  uint32_t mode;
+  // How long to wait for ranks to arrive, or `MAPMOOR_FOREVER`. By default `MAPMOOR_TIMEOUT`, or
+  // a minute.
+  uint32_t timeout_ms;
+} mapmoor_shm_options;
 
 // Follows the environment's setting, and is off without one.
 #define MAPMOOR_DEFAULT 0
@@ -189,6 +305,62 @@ extern "C" {
 // Thread-safe.
 const char *mapmoor_version(void);
 
+// Makes an arena for `size` bytes of records. Key 0 asks for any free key. If the key is in use,
+// this attaches instead, and the handle is not the creator's. The caller owns `*arena` until
+// `mapmoor_arena_close`. Thread-safe.
+mapmoor_status mapmoor_arena_create(int32_t key,
+                                    uint64_t size,
+                                    const struct mapmoor_arena_options *options,
+                                    struct mapmoor_arena **arena);
+
+// Makes an arena whose key is `ftok(path, 65)`, or, if that is in use, any free key. The caller
+// owns `*arena` until `mapmoor_arena_close`. Thread-safe.
+mapmoor_status mapmoor_arena_create_for_file(const char *path,
+                                             uint64_t size,
+                                             const struct mapmoor_arena_options *options,
+                                             struct mapmoor_arena **arena);
+
+// Attaches to the first `size` bytes of an arena, or for size 0 to all of it. The caller owns
+// `*arena` until `mapmoor_arena_close`. Thread-safe.
+mapmoor_status mapmoor_arena_attach(int32_t key,
+                                    uint64_t size,
+                                    const struct mapmoor_arena_options *options,
+                                    struct mapmoor_arena **arena);
+
+// Gives the key by which other processes attach. Thread-safe.
+mapmoor_status mapmoor_arena_key(const struct mapmoor_arena *arena, int32_t *key);
+
+// Gives the bytes that records may use. Thread-safe.
+mapmoor_status mapmoor_arena_size(const struct mapmoor_arena *arena, uint64_t *size);
+
+// Appends a copy of the `size` bytes at `data`, and gives their offset. A refused insert uses no
+// space. Any number of threads and processes may insert at once.
+mapmoor_status mapmoor_arena_insert(struct mapmoor_arena *arena,
+                                    const void *data,
+                                    uint64_t size,
+                                    uint64_t *offset);
+
+// Copies the `size` bytes at `offset` to `data`. Thread-safe.
+mapmoor_status mapmoor_arena_get(const struct mapmoor_arena *arena,
+                                 uint64_t offset,
+                                 uint64_t size,
+                                 void *data);
+
+// Gives the address of the `size` bytes at `offset`, with no copy. It lasts until the handle is
+// closed. Thread-safe.
+mapmoor_status mapmoor_arena_view(const struct mapmoor_arena *arena,
+                                  uint64_t offset,
+                                  uint64_t size,
+                                  const void **data);
+
+// Frees the key, which only the creator may. Handles that are attached, this one too, go on
+// working. Thread-safe.
+mapmoor_status mapmoor_arena_delete(struct mapmoor_arena *arena);
+
+// Detaches and frees the handle; in the creator, deletes the arena too. NULL does nothing. No
+// other thread may be using the handle.
+void mapmoor_arena_close(struct mapmoor_arena *arena);
+
 // Lists the huge page sizes that have a source, smallest first. Stores up to `capacity` of them in
 // `sizes`, which may be NULL if that is 0, and how many there are in `count`. Thread-safe.
 mapmoor_status mapmoor_hugepage_sizes(uint64_t *sizes, uint32_t capacity, uint32_t *count);
@@ -269,6 +441,131 @@ mapmoor_status mapmoor_loader_load_into(const struct mapmoor_loader *loader,
 // Closes a loader, and stops its prefetch threads. Its buffers stay valid. NULL does nothing. No
 // other thread may be using the loader.
 void mapmoor_loader_close(struct mapmoor_loader *loader);
+
+// Opens a file, with a pointer that is shared by the ranks that give this name. Collective: it
+// succeeds in every rank or in none. The caller owns `*sharedfp` until `mapmoor_sharedfp_close`.
+// Thread-safe.
+mapmoor_status mapmoor_sharedfp_open(const char *path,
+                                     const char *name,
+                                     uint32_t rank,
+                                     uint32_t ranks,
+                                     const struct mapmoor_sharedfp_options *options,
+                                     struct mapmoor_sharedfp **sharedfp);
+
+// Like `mapmoor_sharedfp_open`, for a caller that does its own I/O: a pointer from 0, with no file.
+mapmoor_status mapmoor_sharedfp_open_pointer(const char *name,
+                                             uint32_t rank,
+                                             uint32_t ranks,
+                                             const struct mapmoor_sharedfp_options *options,
+                                             struct mapmoor_sharedfp **sharedfp);
+
+// Reads the next `size` bytes into `data`, and gives their `count`. At the end of the file there
+// are fewer, and the pointer still moves by `size`. Thread-safe.
+mapmoor_status mapmoor_sharedfp_read(struct mapmoor_sharedfp *sharedfp,
+                                     void *data,
+                                     uint64_t size,
+                                     uint64_t *count);
+
+// Writes the `size` bytes at `data` into a range that no other call gets. A short write is an
+// error, whose message says how much was written. Thread-safe.
+mapmoor_status mapmoor_sharedfp_write(struct mapmoor_sharedfp *sharedfp,
+                                      const void *data,
+                                      uint64_t size);
+
+// Like `mapmoor_sharedfp_read`, with the ranges in rank order. Collective.
+mapmoor_status mapmoor_sharedfp_read_ordered(struct mapmoor_sharedfp *sharedfp,
+                                             void *data,
+                                             uint64_t size,
+                                             uint64_t *count);
+
+// Like `mapmoor_sharedfp_write`, with the records in rank order. Collective.
+mapmoor_status mapmoor_sharedfp_write_ordered(struct mapmoor_sharedfp *sharedfp,
+                                              const void *data,
+                                              uint64_t size);
+
+// Takes the next `size` bytes for the caller's own I/O, and gives their offset. With write-behind,
+// flush before reading there. Thread-safe.
+mapmoor_status mapmoor_sharedfp_advance(struct mapmoor_sharedfp *sharedfp,
+                                        uint64_t size,
+                                        uint64_t *offset);
+
+// Like `mapmoor_sharedfp_advance`, with the ranges in rank order. Collective.
+mapmoor_status mapmoor_sharedfp_advance_ordered(struct mapmoor_sharedfp *sharedfp,
+                                                uint64_t size,
+                                                uint64_t *offset);
+
+// Flushes, and moves the pointer `offset` bytes from a `MAPMOOR_SHAREDFP_SEEK_*` place.
+// Collective, with the same arguments in every rank. A place out of range leaves the pointer as it is.
+mapmoor_status mapmoor_sharedfp_seek(struct mapmoor_sharedfp *sharedfp,
+                                     int64_t offset,
+                                     uint32_t whence);
+
+// Gives where the pointer is. Thread-safe.
+mapmoor_status mapmoor_sharedfp_position(const struct mapmoor_sharedfp *sharedfp,
+                                         uint64_t *position);
+
+// Hands every rank's pending records to the system, so that other readers see them, and reports
+// any that were lost. It does not wait for the disk. Thread-safe.
+mapmoor_status mapmoor_sharedfp_flush(struct mapmoor_sharedfp *sharedfp);
+
+// Flushes, waits until every rank has, and reports any records that were lost. Collective. The
+// handle is freed whatever the status. NULL does nothing. No other thread may be using the handle.
+mapmoor_status mapmoor_sharedfp_close(struct mapmoor_sharedfp *sharedfp);
+
+// Writes into `name`, which has room for `size` bytes, a group name that nothing else has. One
+// rank calls this and tells the others. `MAPMOOR_UNIQUE_NAME_SIZE` bytes are enough. Thread-safe.
+mapmoor_status mapmoor_shm_unique_name(char *name, uint64_t size);
+
+// Gives a number that is equal in processes that can meet through the default back end or share a
+// file pointer: those of one user, on one machine, in one network namespace. Thread-safe.
+mapmoor_status mapmoor_shm_scope(uint64_t *scope);
+
+// Gets `size` bytes of zeros that are shared with the other ranks that give this name. Every rank
+// makes the same call, in any order, and it returns when all have. The caller owns `*shm` until
+// `mapmoor_shm_release`. Thread-safe.
+mapmoor_status mapmoor_shm_get(const char *name,
+                               uint32_t rank,
+                               uint32_t ranks,
+                               uint64_t size,
+                               const struct mapmoor_shm_options *options,
+                               struct mapmoor_shm **shm);
+
+// Gives the segment's address, which is aligned to a page and lasts until the release.
+// Thread-safe.
+mapmoor_status mapmoor_shm_address(const struct mapmoor_shm *shm, void **address);
+
+// Gives the size that was asked for. Thread-safe.
+mapmoor_status mapmoor_shm_size(const struct mapmoor_shm *shm, uint64_t *size);
+
+// Gives the descriptor of a POSIX segment (on Windows, the section's handle), which the release
+// closes, or the id of a System V one. Thread-safe.
+mapmoor_status mapmoor_shm_system_id(const struct mapmoor_shm *shm, int64_t *id);
+
+// Waits until every rank has called this; what each wrote before is then seen by all. If a rank
+// dies or releases instead, this and every later barrier fail, and name it. One thread of a rank
+// at a time.
+mapmoor_status mapmoor_shm_barrier(struct mapmoor_shm *shm);
+
+// Gives the process id of a rank, if it is in this process's PID namespace. Thread-safe.
+mapmoor_status mapmoor_shm_peer_pid(const struct mapmoor_shm *shm, uint32_t rank, uint32_t *pid);
+
+// Copies `size` bytes to `data` from `address` in the process that is `rank`. Thread-safe.
+mapmoor_status mapmoor_shm_peer_read(const struct mapmoor_shm *shm,
+                                     uint32_t rank,
+                                     uint64_t address,
+                                     void *data,
+                                     uint64_t size);
+
+// Copies `size` bytes from `data` to `address` in the process that is `rank`. Thread-safe.
+mapmoor_status mapmoor_shm_peer_write(const struct mapmoor_shm *shm,
+                                      uint32_t rank,
+                                      uint64_t address,
+                                      const void *data,
+                                      uint64_t size);
+
+// Unmaps the segment and frees the handle, without waiting for other ranks. NULL does nothing. No
+// other thread may be using the handle.
+void mapmoor_shm_release(struct mapmoor_shm *shm);
 
 // Gives the message of the calling thread's last failed call, or "" if none has failed. The text
 // belongs to the library, and lasts until that thread's next failed call.
