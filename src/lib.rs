@@ -1,6 +1,7 @@
 //! File mapping, shared memory and huge pages for C and C++ runtimes.
 //!
 //! Each part is a module with a safe API. The C API in `mapmoor.h` only translates to these.
+#![cfg_attr(not(feature = "capi"), allow(dead_code))]
 
 pub mod arena;
 mod error;

@@ -11,11 +11,11 @@ namespace {
 void a_block_is_freed_with_its_last_owner() {
   {
     auto block = mapmoor::HugeBlock::alloc(100);
-    std::memcpy(block->data(), "kept", 5);
+    memcpy(block->data(), "kept", 5);
     mapmoor::HugeBlock owner = *std::move(block);
     CHECK(owner.realloc(1 << 20).ok());
     CHECK_EQ(owner.realloc(0).code(), MAPMOOR_ERROR_INVALID_ARGUMENT);
-    CHECK(std::memcmp(owner.data(), "kept", 5) == 0);
+    CHECK(memcmp(owner.data(), "kept", 5) == 0);
     CHECK(*owner.backing() != MAPMOOR_BACKING_UNTOUCHED);
   }
   mapmoor_hugepage_trim();

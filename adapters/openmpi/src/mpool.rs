@@ -1,0 +1,173 @@
+//! `mpool/mapmoor`: serves `MPI_Alloc_mem` from mapmoor's huge page allocator.
+
+use std::ffi::{CStr, c_char, c_int, c_ulong, c_void};
+use std::ptr::{self, NonNull};
+use std::sync::OnceLock;
+
+use mapmoor::hugepage::{self, Options};
+use mapmoor::{Result, settings};
+
+use crate::host::Version;
+use crate::mca::{self, OPAL_ERR_NOT_AVAILABLE, OPAL_ERR_NOT_FOUND, OPAL_SUCCESS, Registry};
+
+/// `mca_mpool_base_component_t`.
+#[repr(C)]
+struct Component {
+    base: mca::Component,
+    query: unsafe extern "C" fn(*const c_char, *mut c_int, *mut *const Module) -> c_int,
+}
+
+#[unsafe(export_name = "mca_mpool_mapmoor_component")]
+static mut COMPONENT: Component = {
+    let mut base = mca::Component::new("opal", "mpool", [3, 0, 0]);
+    base.register = Some(register);
+    base.open = Some(open);
+    base.close = Some(close);
+    Component { base, query }
+};
+
+/// `mca_mpool_base_module_t`, then our own field. There is one for each page size.
+#[repr(C)]
+struct Module {
+    component: *mut Component,
+    base: mca::Hook,
+    alloc: extern "C" fn(&Module, usize, usize, u32) -> *mut u8,
+    realloc: unsafe extern "C" fn(&Module, *mut u8, usize) -> *mut u8,
+    free: unsafe extern "C" fn(&Module, *mut u8),
+    finalize: mca::Hook,
+    /// These fields differ between 4.1 and 5.0. Zero suits them all.
+    rest: [usize; 4],
+    options: Options,
+}
+
+// SAFETY: nobody changes a module, and we never follow its pointer.
+unsafe impl Sync for Module {}
+// SAFETY: as above.
+unsafe impl Send for Module {}
+
+/// It is never dropped: the host frees into a module after it has closed the component.
+struct State {
+    defaults: Options,
+    sizes: Vec<u64>,
+    modules: Vec<Module>,
+}
+
+static STATE: OnceLock<State> = OnceLock::new();
+
+#[inline]
+fn guard<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    mca::guard("mpool", body)
+}
+
+fn host() -> Result<(Version, Registry)> {
+    Ok((
+        Version::require(|it| matches!(it, Version(4, 1, _) | Version(5, 0, _)))?,
+        Registry::find()?,
+    ))
+}
+
+fn own_page_size(registry: &Registry) -> String {
+    let help = c"Default page size, such as 2M or 16G. If empty, mpool_hugepage_page_size";
+    registry.text([c"opal", c"mpool", c"mapmoor", c"page_size"], help)
+}
+
+fn add_counter(registry: &Registry, component: &'static CStr) {
+    unsafe extern "C" fn read(_: *const c_void, value: *mut c_void, _: *mut c_void) -> c_int {
+        // SAFETY: the host passes room for the type that the counter was added with.
+        unsafe { value.cast::<c_ulong>().write_unaligned(hugepage::bytes_allocated() as c_ulong) };
+        OPAL_SUCCESS
+    }
+    let help = c"Bytes that mapmoor's pool holds from the system";
+    registry.size_counter([c"opal", c"mpool", component, c"bytes_allocated"], help, read);
+}
+
+extern "C" fn register() -> c_int {
+    let registered = guard(|| {
+        let (_, registry) = host()?;
+        own_page_size(&registry);
+        add_counter(&registry, c"mapmoor");
+        Ok(OPAL_SUCCESS)
+    });
+    registered.unwrap_or(OPAL_ERR_NOT_AVAILABLE)
+}
+
+/// By now the stock component, if it is in use, has added its settings.
+extern "C" fn open() -> c_int {
+    let opened = guard(|| {
+        let (version, registry) = host()?;
+        let stock = |name, help, default| {
+            registry.int([c"opal", c"mpool", c"hugepage", name], help, default)
+        };
+        let mut defaults = Options::default();
+        defaults.priority = stock(c"priority", c"Priority of huge pages", defaults.priority);
+        defaults.page_size = match own_page_size(&registry).trim() {
+            "" => stock(c"page_size", c"Default page size", defaults.page_size as c_int) as u64,
+            text => hugepage::parse_size(text)?,
+        };
+        // We outbid the stock component, so whoever watches its counter means ours.
+        add_counter(&registry, c"hugepage");
+        let sizes = hugepage::sizes();
+        settings::log(format_args!("mpool: active in {version}, with page sizes {sizes:?}"))?;
+        let modules = sizes.iter().copied().map(module).collect();
+        STATE.get_or_init(|| State { defaults, sizes, modules });
+        Ok(OPAL_SUCCESS)
+    });
+    opened.unwrap_or(OPAL_ERR_NOT_AVAILABLE)
+}
+
+extern "C" fn close() -> c_int {
+    hugepage::trim();
+    OPAL_SUCCESS
+}
+
+fn module(page_size: u64) -> Module {
+    let mut options = Options::default();
+    options.page_size = page_size;
+    let component = &raw mut COMPONENT;
+    Module { component, base: None, alloc, realloc, free, finalize: None, rest: [0; 4], options }
+}
+
+unsafe extern "C" fn query(
+    hints: *const c_char,
+    priority: *mut c_int,
+    module: *mut *const Module,
+) -> c_int {
+    let Some(State { defaults, sizes, modules }) = STATE.get().filter(|it| !it.sizes.is_empty())
+    else {
+        return OPAL_ERR_NOT_AVAILABLE;
+    };
+    // SAFETY: the host passes a C string, or NULL.
+    let hints = if hints.is_null() { c"" } else { unsafe { CStr::from_ptr(hints) } };
+    let Ok(choice) = guard(|| hugepage::query_among(sizes, &hints.to_string_lossy(), defaults))
+    else {
+        return OPAL_ERR_NOT_FOUND;
+    };
+    // SAFETY: the host passes writable pointers, or NULL.
+    unsafe {
+        if !priority.is_null() {
+            // A tie would go to whichever component was asked first.
+            priority.write(choice.priority + 1);
+        }
+        if !module.is_null() {
+            module.write(&modules[sizes.partition_point(|&size| size < choice.page_size)]);
+        }
+    }
+    OPAL_SUCCESS
+}
+
+extern "C" fn alloc(module: &Module, size: usize, alignment: usize, _flags: u32) -> *mut u8 {
+    guard(|| hugepage::alloc(size.max(1) as u64, alignment as u64, &module.options))
+        .map_or(ptr::null_mut(), NonNull::as_ptr)
+}
+
+unsafe extern "C" fn realloc(module: &Module, block: *mut u8, size: usize) -> *mut u8 {
+    let Some(block) = NonNull::new(block) else { return alloc(module, size, 0, 0) };
+    // SAFETY: the host gives up its own block.
+    guard(|| unsafe { hugepage::realloc(block, size.max(1) as u64) })
+        .map_or(ptr::null_mut(), NonNull::as_ptr)
+}
+
+unsafe extern "C" fn free(_: &Module, block: *mut u8) {
+    // SAFETY: the host gives up its own block.
+    let _ = guard(|| NonNull::new(block).map_or(Ok(()), |block| unsafe { hugepage::free(block) }));
+}

@@ -1,0 +1,119 @@
+"""Huge pages
+
+Mixed sizes run from 16 bytes to 64 KiB, with 1,024 blocks live in each thread. The churn's run to
+4 MiB; its figure is all the resident memory that was gained, cache and bookkeeping included. Rows
+with reserved pages need root and `MAPMOOR_RESERVE_PAGES=1`. Open MPI runs as one rank, with a
+hugetlbfs mount. Stock 5.0 takes a new page for each allocation, so it makes only 400; stock 4.1
+gives small pages from malloc.
+"""
+
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from runner import Comparison, Contender, Context, Skip
+
+TUNABLE = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=2"}
+MOUNTED = ["unshare", "--mount", "sh", "-c", 'mount -t hugetlbfs none /mnt && exec "$@"', "sh"]
+
+
+@contextmanager
+def reserved(context: Context, pages: int) -> Iterator[str]:
+    """Holds more pages in the pool. Gives "", or the reason why it cannot."""
+    holder = ["sh", "-c", "echo && cat"]  # Ends when its input does, even if we are killed.
+    command = [str(context.source / "scripts/with-huge-pages"), str(pages), "--", *holder]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT) as process:
+        assert process.stdout
+        yield process.stdout.readline().decode().strip().removeprefix("skipped: ")
+
+
+def native(context: Context, *, has_pool: bool) -> Iterator[Comparison]:
+    pages = "reserved pages" if has_pool else "no set-up"
+    mib, pairs, churn = (16, 1000, 1000) if context.quick else (1024, 1_000_000, 100_000)
+
+    def run(name: str, *words: str | int, target: float | None = None) -> Contender:
+        env = TUNABLE if "tunable" in name else {}
+        return Contender(name, [context.build / "native", *words], env, target)
+
+    def with_pool(*contenders: Contender) -> tuple[Contender, ...]:
+        return contenders if has_pool else ()
+
+    for threads, who in ((1, "1 thread"), (2, "2 threads")):
+        yield Comparison(
+            f"Allocate and free mixed sizes, {who}, {pages}",
+            "ns",
+            run("mapmoor", "mixed", "mapmoor", pairs, threads),
+            [
+                run("glibc", "mixed", "malloc", pairs, threads, target=0.5),
+                *with_pool(run("glibc, hugetlb tunable", "mixed", "malloc", pairs, threads)),
+            ],
+            rounds=7,
+        )
+    for title, unit, work, over_small, over_raw in (
+        ("First touch of 1 GiB", "ms", "touch", 10, None),
+        ("Random reads over 1 GiB", "ns", "read", None, 0.95),
+    ):
+        yield Comparison(
+            f"{title}, {pages}",
+            unit,
+            run("mapmoor", work, "mapmoor", mib),
+            [
+                run("small pages", work, "small", mib, target=over_small),
+                *with_pool(
+                    run("raw MAP_HUGETLB", work, "hugetlb", mib, target=over_raw),
+                    run("libhugetlbfs", work, "libhugetlbfs", mib),
+                    run("glibc, hugetlb tunable", work, "malloc", mib),
+                ),
+            ],
+            rounds=5,
+        )
+    if has_pool:
+        return
+    yield Comparison(
+        "Memory held after mixed churn, 256 MiB live",
+        "× live",
+        run("mapmoor", "held", "mapmoor", churn),
+        [run("glibc", "held", "malloc", churn)],
+        bound=1.25 + 64 / 256,
+        rounds=1,
+        warm_ups=0,
+    )
+
+
+def open_mpi(context: Context) -> Iterator[Comparison | Skip]:
+    launcher = context.source / "scripts/mpi"
+    component = context.prefix / "lib/mapmoor/mca_mpool_mapmoor.so"
+    many = 1000 if context.quick else 500_000
+    for mpi, version, stock_pairs, target in (
+        ("openmpi5", "5.0", 400, 500),
+        ("openmpi4", "4.1", many, None),
+    ):
+        work = f"Hinted MPI_Alloc_mem and free, 64 B, Open MPI {version}"
+        if subprocess.run([launcher, mpi, "check"], check=False).returncode:
+            yield Skip(work, f"run scripts/need {mpi}")
+            continue
+        source, program = context.source / "benches/hugepage/alloc_mem.c", context.scratch / mpi
+        subprocess.run([launcher, mpi, "cc", "-O2", source, "-o", program], check=True)
+        ours = [*MOUNTED, str(launcher), mpi, "--component", str(component), "exec", str(program)]
+        stock = [*MOUNTED, str(launcher), mpi, "exec", str(program), str(stock_pairs)]
+        for suffix, env in (("", {}), (", --mca mpool mapmoor", {"OMPI_MCA_mpool": "mapmoor"})):
+            yield Comparison(
+                work + suffix,
+                "ns",
+                Contender("mapmoor", [*ours, many], env),
+                [Contender("stock", stock, target=target)],
+                rounds=5,
+                warm_ups=0,
+            )
+
+
+def comparisons(context: Context) -> Iterator[Comparison | Skip]:
+    with reserved(context, 0):
+        yield from native(context, has_pool=False)
+    with reserved(context, 560) as refusal:
+        if refusal:
+            yield Skip("Reserved pages, and Open MPI", refusal)
+        else:
+            yield from native(context, has_pool=True)
+            yield from open_mpi(context)
