@@ -3,8 +3,11 @@
 #ifndef MAPMOOR_HPP
 #define MAPMOOR_HPP
 
+#include "mapmoor/arena.hpp"
 #include "mapmoor/base.hpp"
 #include "mapmoor/hugepage.hpp"
 #include "mapmoor/loader.hpp"
+#include "mapmoor/sharedfp.hpp"
+#include "mapmoor/shm.hpp"
 
 #endif  // MAPMOOR_HPP

@@ -22,6 +22,17 @@
 // The call returns `status`, and its message contains `text`.
 #define CHECK_FAILS(call, status, text) check_status(call, status, text, #call, __FILE__, __LINE__)
 
+// The call refuses its parameter `name` for being NULL.
+#define CHECK_REFUSES_NULL(call, name) \
+  CHECK_FAILS(call, MAPMOOR_ERROR_INVALID_ARGUMENT, name " is NULL")
+
+// A file name that is not UTF-8, where the system has such names.
+#if defined(_WIN32) || defined(__APPLE__)
+#define ODD_PATH "caf\xc3\xa9"
+#else
+#define ODD_PATH "caf\xe9\xff"
+#endif
+
 // Runs a test function, after printing its name.
 #define RUN(test) (puts(#test), fflush(stdout), test())
 

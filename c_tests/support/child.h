@@ -15,7 +15,10 @@ typedef intptr_t child;
 // or hold a space or a quote.
 child child_start(const char *program, const char *role, const char *argument);
 
-// Waits for the child. Gives its exit code, which is not 0 if it was killed.
+// The exit code after child_die().
+enum { CHILD_DIED = 137 };
+
+// Waits for the child, and gives its exit code.
 int child_wait(child process);
 
 // Ends the calling process at once, with no clean-up, as a crash would.

@@ -16,4 +16,4 @@ int child_wait(child process) {
   return code;
 }
 
-void child_die(void) { TerminateProcess(GetCurrentProcess(), 137); }
+void child_die(void) { TerminateProcess(GetCurrentProcess(), CHILD_DIED); }

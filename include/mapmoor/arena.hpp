@@ -1,0 +1,53 @@
+// Append-only records in a keyed segment.
+// SPDX-License-Identifier: MIT OR Apache-2.0
+#ifndef MAPMOOR_ARENA_HPP
+#define MAPMOOR_ARENA_HPP
+
+#include "base.hpp"
+
+namespace mapmoor {
+
+// An attached arena. The creator's deletes it when it ends. Each method is the mapmoor_arena_*
+// function of its name.
+class Arena : public Owner<mapmoor_arena, mapmoor_arena_close> {
+ public:
+  using Options = mapmoor_arena_options;
+  using Owner::Owner;
+
+  static Result<Arena> create(int32_t key, uint64_t size, const Options &how = options<Options>()) {
+    return detail::call<Arena, mapmoor_arena *>(mapmoor_arena_create, key, size, &how);
+  }
+
+  static Result<Arena> create_for_file(const char *path, uint64_t size,
+                                       const Options &how = options<Options>()) {
+    return detail::call<Arena, mapmoor_arena *>(mapmoor_arena_create_for_file, path, size, &how);
+  }
+
+  static Result<Arena> attach(int32_t key, uint64_t size = 0,
+                              const Options &how = options<Options>()) {
+    return detail::call<Arena, mapmoor_arena *>(mapmoor_arena_attach, key, size, &how);
+  }
+
+  Result<int32_t> key() const { return detail::call<int32_t>(mapmoor_arena_key, handle()); }
+  Result<uint64_t> size() const { return detail::call<uint64_t>(mapmoor_arena_size, handle()); }
+
+  // Gives the record's offset.
+  Result<uint64_t> insert(const void *data, uint64_t size) {
+    return detail::call<uint64_t>(mapmoor_arena_insert, handle(), data, size);
+  }
+
+  Status get(uint64_t offset, uint64_t size, void *data) const {
+    return mapmoor_arena_get(handle(), offset, size, data);
+  }
+
+  Result<const void *> view(uint64_t offset, uint64_t size) const {
+    return detail::call<const void *>(mapmoor_arena_view, handle(), offset, size);
+  }
+
+  // mapmoor_arena_delete, whose verb C++ reserves.
+  Status remove() { return mapmoor_arena_delete(handle()); }
+};
+
+}  // namespace mapmoor
+
+#endif  // MAPMOOR_ARENA_HPP
