@@ -1,9 +1,9 @@
 // Takes one sample of one allocator.
 //
-//   native mixed SOURCE PAIRS THREADS   ns for a thread to free one block and allocate another
-//   native touch SOURCE MIB             ms to allocate and write to every 4 KiB
-//   native read SOURCE MIB              ns for a random read that depends on the one before
-//   native held SOURCE PAIRS            resident bytes for each live byte, with 256 MiB live
+//   native mixed SOURCE PAIRS THREADS BITS   ns to free a block and allocate one below 2^BITS
+//   native touch SOURCE MIB                  ms to allocate and write to every 4 KiB
+//   native read SOURCE MIB                   ns for a random read that depends on the one before
+//   native held SOURCE PAIRS                 resident bytes for each live byte, of 256 MiB
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -17,6 +17,7 @@
 static void *(*take)(size_t size);
 static void (*give)(void *block);
 static long pairs;
+static unsigned size_bits;
 
 static void quit(int code, const char *reason) {
   fprintf(stderr, "%s\n", reason);
@@ -88,7 +89,7 @@ static void *replace_blocks(void *nanoseconds) {
     if (i == 0) start = now_ns();
     char **block = &blocks[next(&state) % LIVE];
     give(*block);
-    *block = take(any_size(&state, 16));
+    *block = take(any_size(&state, size_bits));
     touch(*block, 1);
   }
   *(double *)nanoseconds = (now_ns() - start) / (double)pairs;
@@ -161,10 +162,11 @@ static double held(void) {
 }
 
 int main(int argc, char **argv) {
-  if (argc < 4) quit(2, "usage: native WORK SOURCE AMOUNT [THREADS]");
+  if (argc < 4) quit(2, "usage: native WORK SOURCE AMOUNT [THREADS BITS]");
   const char *work = argv[1];
   const char *source = argv[2];
   pairs = strtol(argv[3], NULL, 10);
+  size_bits = (unsigned)strtoul(argv[argc - 1], NULL, 10);
   size_t size = (size_t)pairs << 20;
   take = strcmp(source, "mapmoor") == 0        ? mapmoor_take
          : strcmp(source, "hugetlb") == 0      ? hugetlb_take
@@ -172,7 +174,7 @@ int main(int argc, char **argv) {
          : strcmp(source, "libhugetlbfs") == 0 ? libhugetlbfs_take
                                                : malloc;
   give = take == mapmoor_take ? mapmoor_give : free;
-  printf("%f\n", strcmp(work, "mixed") == 0   ? mixed(strtol(argv[argc - 1], NULL, 10))
+  printf("%f\n", strcmp(work, "mixed") == 0   ? mixed(strtol(argv[argc - 2], NULL, 10))
                  : strcmp(work, "touch") == 0 ? first_touch(size)
                  : strcmp(work, "read") == 0  ? random_reads(size)
                                               : held());

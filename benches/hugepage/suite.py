@@ -1,6 +1,6 @@
 """Huge pages
 
-Mixed sizes run from 16 bytes to 64 KiB, with 1,024 blocks live in each thread. The churn's run to
+Sizes are spread evenly over each doubling, with 1,024 blocks live in each thread. The churn's run to
 4 MiB; its figure is all the resident memory that was gained, cache and bookkeeping included. Rows
 with reserved pages need root and `MAPMOOR_RESERVE_PAGES=1`. Open MPI runs as one rank, with a
 hugetlbfs mount. Stock 5.0 takes a new page for each allocation, so it makes only 400; stock 4.1
@@ -39,14 +39,19 @@ def native(context: Context, *, has_pool: bool) -> Iterator[Comparison]:
     def with_pool(*contenders: Contender) -> tuple[Contender, ...]:
         return contenders if has_pool else ()
 
-    for threads, who in ((1, "1 thread"), (2, "2 threads")):
+    for threads, bits, what in (
+        (1, 16, "16 B to 64 KiB, 1 thread"),
+        (2, 16, "16 B to 64 KiB, 2 threads"),
+        (1, 10, "16 B to 1 KiB, 1 thread"),
+    ):
+        load = (pairs, threads, bits)
         yield Comparison(
-            f"Allocate and free mixed sizes, {who}, {pages}",
+            f"Allocate and free {what}, {pages}",
             "ns",
-            run("mapmoor", "mixed", "mapmoor", pairs, threads),
+            run("mapmoor", "mixed", "mapmoor", *load),
             [
-                run("glibc", "mixed", "malloc", pairs, threads, target=0.5),
-                *with_pool(run("glibc, hugetlb tunable", "mixed", "malloc", pairs, threads)),
+                run("glibc", "mixed", "malloc", *load, target=0.5),
+                *with_pool(run("glibc, hugetlb tunable", "mixed", "malloc", *load)),
             ],
             rounds=7,
         )

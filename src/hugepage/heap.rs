@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use super::spans::{List, NONE, SpanId, Spans, Use};
+use super::spans::{List, NONE, Span, SpanId, Spans, Use};
 use crate::sys::huge::Pages;
 
 /// The least size and alignment of a block: a cache line.
@@ -110,8 +110,15 @@ impl Heap {
         if let Some(slab) = slab.filter(|&slab| slab != NONE) {
             return Some(self.take_slot(slab));
         }
-        let hole = self.find_hole(footprint(size, alignment), alignment)?;
+        let hole = self.find_hole(footprint(size, alignment), alignment, usize::MAX)?;
         Some(self.alloc_in(hole, size, alignment))
+    }
+
+    /// The same for a heap of large blocks, in which each fills its segment.
+    pub fn alloc_whole(&mut self, size: usize, alignment: usize) -> Option<usize> {
+        let hole = self.find_hole(size, alignment, size + size / 4)?;
+        let Span { start, end, .. } = self.spans[hole];
+        (start % alignment == 0).then(|| self.alloc_in(hole, end - start, alignment))
     }
 
     /// Takes a new segment, and gives the address of a block at its start.
@@ -208,15 +215,18 @@ impl Heap {
         self.starts.partition_point(|&start| start <= address).checked_sub(1)
     }
 
-    fn find_hole(&self, size: usize, alignment: usize) -> Option<SpanId> {
+    /// One of the smallest holes that can hold a block, and whose length is at most `longest`.
+    fn find_hole(&self, size: usize, alignment: usize, longest: usize) -> Option<SpanId> {
+        let fits = |&id: &SpanId| {
+            let length = self.spans[id].end - self.spans[id].start;
+            let padding = self.spans[id].start.wrapping_neg() & (alignment - 1);
+            length <= longest && length.saturating_sub(padding) >= size
+        };
         let mut bins = self.filled & (u128::MAX << bin(size / UNIT));
         while bins != 0 {
-            let mut holes = self.spans.iter(self.holes[bins.trailing_zeros() as usize]).take(TRIES);
-            let fitting = holes.find(|&id| {
-                let hole = &self.spans[id];
-                let padding = hole.start.wrapping_neg() & (alignment - 1);
-                (hole.end - hole.start).saturating_sub(padding) >= size
-            });
+            let holes = self.spans.iter(self.holes[bins.trailing_zeros() as usize]).take(TRIES);
+            // Always leaning to one end of memory lets the segments at the other end drain.
+            let fitting = holes.filter(fits).max_by_key(|&id| self.spans[id].start);
             if fitting.is_some() {
                 return fitting;
             }

@@ -30,6 +30,8 @@ use crate::units::Bytes;
 use crate::{Result, sys};
 
 const DEFAULT_PAGE_SIZE: usize = 2 << 20;
+/// From this size, rounding a block up to whole pages wastes little.
+const LARGE: usize = 4 * DEFAULT_PAGE_SIZE;
 /// The most memory that is kept for reuse with no block in it, unless one page is larger.
 pub const CACHE_LIMIT: usize = 64 << 20;
 /// The largest size, alignment and page size: 64 TiB, or 2 GiB less a byte in a 32-bit process.
@@ -75,7 +77,8 @@ pub fn alloc(size: u64, alignment: u64, options: &Options) -> Result<NonNull<u8>
         InvalidArgument,
         "the page size, {page_size}, is not a power of two"
     );
-    let policy = Policy { page_size: bounded(page_size, "a page")?, strict, lazy, numa_node };
+    let policy =
+        Policy { page_size: bounded(page_size, "a page")?, strict, lazy, numa_node, large: false };
     place(&policy, block_size(size)?, bounded(alignment, "an alignment")?)
 }
 
@@ -100,7 +103,8 @@ fn block_size(size: u64) -> Result<usize> {
 #[inline]
 fn place(policy: &Policy, size: usize, alignment: usize) -> Result<NonNull<u8>> {
     let natural = if size & (policy.page_size - 1) == 0 { policy.page_size } else { 0 };
-    let address = shards::alloc(policy, size, alignment.max(natural).max(heap::GRAIN))?;
+    let policy = Policy { large: size >= LARGE.max(policy.page_size), ..*policy };
+    let address = shards::alloc(&policy, size, alignment.max(natural).max(heap::GRAIN))?;
     Ok(NonNull::new(ptr::with_exposed_provenance_mut(address)).expect("no mapping starts at 0"))
 }
 

@@ -93,7 +93,8 @@ fn alloc_in(shard: usize, policy: &Policy, size: usize, alignment: usize) -> Opt
     let index = position(&entries, policy)?;
     let heap = &mut entries[index].heap;
     let idle = heap.idle();
-    let address = heap.alloc(size, alignment);
+    let address =
+        if policy.large { heap.alloc_whole(size, alignment) } else { heap.alloc(size, alignment) };
     if heap.idle() < idle {
         IDLE.fetch_sub(idle - heap.idle(), Relaxed);
     }
@@ -115,13 +116,12 @@ pub fn alloc(policy: &Policy, size: usize, alignment: usize) -> Result<usize> {
 fn grow(shard: usize, policy: &Policy, size: usize, alignment: usize) -> Result<usize> {
     let held = |entries: Locked| position(&entries, policy).map(|at| entries[at].heap.held());
     // Growing in proportion keeps segments few, and the unused part small.
-    let ample = (held(lock(shard)).unwrap_or(0) / 16).min(CACHE_LIMIT / 2);
+    let share = held(lock(shard)).filter(|_| !policy.large).unwrap_or(0) / 16;
+    let ample = share.min(CACHE_LIMIT / 2);
     let make_room = || evict(0, &|pages| pages.reserved_size() == Some(policy.page_size));
     let pages =
         source::obtain(policy, heap::footprint(size, alignment), ample, alignment, make_room)?;
-    // A small block must not keep a vast segment alive, so the block for which it was made fills it.
-    let length = pages.range().len();
-    let size = if length > cache_limit(&pages) { length } else { size };
+    let size = if policy.large { pages.range().len() } else { size };
 
     let origin = Origin::here();
     let mut entries = lock(shard);

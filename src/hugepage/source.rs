@@ -16,6 +16,8 @@ pub struct Policy {
     pub strict: bool,
     pub lazy: bool,
     pub numa_node: Option<u32>,
+    /// Large blocks share with none, so that no small one keeps their pages from going back.
+    pub large: bool,
 }
 
 /// Maps at least `needed` bytes, and `ample` if that is more and costs no quality.

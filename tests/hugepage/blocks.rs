@@ -78,7 +78,7 @@ fn a_small_block_does_not_keep_a_vast_one_in_memory() {
         let vast = alloc(CACHE_LIMIT as u64 + 1);
         alloc(64);
         free(vast);
-        assert!(bytes_allocated() <= 8 * MIB);
+        assert_eq!(bytes_allocated(), 2 * MIB);
     });
 }
 
