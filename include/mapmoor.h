@@ -33,6 +33,15 @@
 // A flag: take memory from `numa_node` only.
 #define MAPMOOR_HUGEPAGE_BIND 4
 
+// For a segment or an arena: whatever pages the system gives unasked.
+#define MAPMOOR_HUGE_PAGES_OFF 1
+
+// For a segment or an arena: huge pages if there are any, and otherwise small ones.
+#define MAPMOOR_HUGE_PAGES_PREFER 2
+
+// For a segment or an arena: huge pages, or `MAPMOOR_ERROR_NO_SPACE`.
+#define MAPMOOR_HUGE_PAGES_REQUIRE 3
+
 // As a length: all of the file from the offset on.
 #define MAPMOOR_LOADER_TO_END 18446744073709551615ull
 
@@ -114,6 +123,9 @@ typedef struct mapmoor_arena_options {
   uint32_t flags;
   // The permissions of a new arena. By default `MAPMOOR_ARENA_MODE`, or 0600: no other user.
   uint32_t mode;
+  // `MAPMOOR_HUGE_PAGES_OFF`, `_PREFER` or `_REQUIRE`, for a new arena. By default
+  // `MAPMOOR_HUGE_PAGES`, or off.
+  uint32_t huge_pages;
 } mapmoor_arena_options;
 
 // How to allocate, and how to answer a query. NULL, or a zero field, means the default.
@@ -207,6 +219,8 @@ typedef struct mapmoor_shm_options {
   // How long to wait for ranks to arrive, or `MAPMOOR_FOREVER`. By default `MAPMOOR_TIMEOUT`, or
   // a minute.
   uint32_t timeout_ms;
+  // `MAPMOOR_HUGE_PAGES_OFF`, `_PREFER` or `_REQUIRE`. By default `MAPMOOR_HUGE_PAGES`, or off.
+  uint32_t huge_pages;
 } mapmoor_shm_options;
 
 // Follows the environment's setting, and is off without one.

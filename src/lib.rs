@@ -20,3 +20,4 @@ mod sys;
 mod units;
 
 pub use error::{Error, ErrorKind, Result};
+pub use segment::huge::HugePages;

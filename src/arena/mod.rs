@@ -23,7 +23,7 @@ use crate::segment::keyed;
 use crate::sys::fork::Origin;
 use crate::sys::region::Region;
 use crate::sys::sysv::Segment;
-use crate::{Result, range};
+use crate::{HugePages, Result, range};
 
 /// Options for making or attaching to an [`Arena`].
 #[derive(Clone, Debug, Default)]
@@ -33,6 +33,8 @@ pub struct Options {
     pub mode: Option<u32>,
     /// Attaches so that this process cannot write.
     pub read_only: bool,
+    /// Whether a new arena has huge pages. By default `MAPMOOR_HUGE_PAGES`, or off.
+    pub huge_pages: Option<HugePages>,
 }
 
 /// An attached arena. Dropping it detaches, and in its creator also deletes it.

@@ -11,7 +11,7 @@ use crate::segment::{keyed, place, sweep};
 use crate::sys::fork::Origin;
 use crate::sys::sysv::{self, Segment};
 use crate::units::Bytes;
-use crate::{ErrorKind, Result, range, settings, sys};
+use crate::{ErrorKind, HugePages, Result, range, settings, sys};
 
 /// The number that MindSpore gives to `ftok`.
 const PROJECT: u8 = 65;
@@ -67,18 +67,20 @@ impl Arena {
             Some(bits) => Mode::new(bits)?,
             None => settings::get("MAPMOOR_ARENA_MODE", Mode::parse)?.unwrap_or(Mode::PRIVATE),
         };
+        let huge_pages = HugePages::or_default(options.huge_pages)?;
         settings::log(format_args!("{}: creating {}", label(key), Bytes(size)))?;
         sweep::keyed();
         loop {
-            if let Some((segment, region)) = keyed::create(key, size, mode)? {
-                return Ok(Self {
+            if let Some((segment, region)) = keyed::create(key, size, mode, huge_pages)? {
+                let arena = Self {
                     region,
                     segment,
                     key,
                     size,
                     capacity: Some(size),
                     creator: Some(Origin::here()),
-                });
+                };
+                return huge_pages.apply(&arena.region, &label(key)).map(|()| arena);
             }
             let holder = || -> Result<_> {
                 let segment = Segment::find(key)?;

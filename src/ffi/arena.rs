@@ -22,12 +22,16 @@ pub struct mapmoor_arena_options {
     pub flags: u32,
     /// The permissions of a new arena. By default `MAPMOOR_ARENA_MODE`, or 0600: no other user.
     pub mode: u32,
+    /// `MAPMOOR_HUGE_PAGES_OFF`, `_PREFER` or `_REQUIRE`, for a new arena. By default
+    /// `MAPMOOR_HUGE_PAGES`, or off.
+    pub huge_pages: u32,
 }
 
 impl mapmoor_arena_options {
     fn read(self) -> Result<Options> {
         let [read_only] = args::flags(self.flags, [MAPMOOR_ARENA_READ_ONLY])?;
-        Ok(Options { mode: args::nonzero(self.mode), read_only })
+        let huge_pages = super::hugepage::huge_pages(self.huge_pages)?;
+        Ok(Options { mode: args::nonzero(self.mode), read_only, huge_pages })
     }
 }
 

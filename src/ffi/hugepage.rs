@@ -5,9 +5,9 @@ use std::ptr::{self, NonNull};
 
 use super::args::{self, out};
 use super::status::{guard, mapmoor_status};
-use crate::Result;
-use crate::error::error;
+use crate::error::{ensure, error};
 use crate::hugepage::{self, Backing, Options};
+use crate::{HugePages, Result};
 
 /// A flag: fail, rather than give pages of any other size.
 pub const MAPMOOR_HUGEPAGE_STRICT: u32 = 1;
@@ -46,27 +46,42 @@ pub const MAPMOOR_BACKING_RESERVED: mapmoor_backing = 4;
 /// None yet: nobody has touched it.
 pub const MAPMOOR_BACKING_UNTOUCHED: mapmoor_backing = 5;
 
+/// For a segment or an arena: whatever pages the system gives unasked.
+pub const MAPMOOR_HUGE_PAGES_OFF: u32 = 1;
+/// For a segment or an arena: huge pages if there are any, and otherwise small ones.
+pub const MAPMOOR_HUGE_PAGES_PREFER: u32 = 2;
+/// For a segment or an arena: huge pages, or `MAPMOOR_ERROR_NO_SPACE`.
+pub const MAPMOOR_HUGE_PAGES_REQUIRE: u32 = 3;
+
+/// Reads the `huge_pages` option of another part.
+pub(super) fn huge_pages(value: u32) -> Result<Option<HugePages>> {
+    match value {
+        0 => Ok(None),
+        MAPMOOR_HUGE_PAGES_OFF => Ok(Some(HugePages::Off)),
+        MAPMOOR_HUGE_PAGES_PREFER => Ok(Some(HugePages::Prefer)),
+        MAPMOOR_HUGE_PAGES_REQUIRE => Ok(Some(HugePages::Require)),
+        _ => Err(args::unknown("options.huge_pages", value)),
+    }
+}
+
 #[inline]
 unsafe fn read_options(options: *const mapmoor_hugepage_options) -> Result<Options> {
     // SAFETY: the caller passes an options struct, or NULL.
     let given = unsafe { args::options(options)? };
-    let has = |flag| given.flags & flag != 0;
-    if has(!(MAPMOOR_HUGEPAGE_STRICT | MAPMOOR_HUGEPAGE_LAZY | MAPMOOR_HUGEPAGE_BIND)) {
-        return Err(args::unknown("options.flags", given.flags));
-    }
-    if given.numa_node != 0 && !has(MAPMOOR_HUGEPAGE_BIND) {
-        return Err(error!(
-            InvalidArgument,
-            "options.numa_node needs the flag MAPMOOR_HUGEPAGE_BIND"
-        ));
-    }
+    let known = [MAPMOOR_HUGEPAGE_STRICT, MAPMOOR_HUGEPAGE_LAZY, MAPMOOR_HUGEPAGE_BIND];
+    let [strict, lazy, bind] = args::flags(given.flags, known)?;
+    ensure!(
+        bind || given.numa_node == 0,
+        InvalidArgument,
+        "options.numa_node needs the flag MAPMOOR_HUGEPAGE_BIND"
+    );
     let default = Options::default();
     Ok(Options {
-        page_size: if given.page_size == 0 { default.page_size } else { given.page_size },
-        strict: has(MAPMOOR_HUGEPAGE_STRICT),
-        lazy: has(MAPMOOR_HUGEPAGE_LAZY),
-        numa_node: has(MAPMOOR_HUGEPAGE_BIND).then_some(given.numa_node),
-        priority: if given.priority == 0 { default.priority } else { given.priority },
+        page_size: args::nonzero(given.page_size).unwrap_or(default.page_size),
+        strict,
+        lazy,
+        numa_node: bind.then_some(given.numa_node),
+        priority: args::nonzero(given.priority).unwrap_or(default.priority),
     })
 }
 

@@ -51,6 +51,8 @@ pub struct mapmoor_shm_options {
     /// How long to wait for ranks to arrive, or `MAPMOOR_FOREVER`. By default `MAPMOOR_TIMEOUT`, or
     /// a minute.
     pub timeout_ms: u32,
+    /// `MAPMOOR_HUGE_PAGES_OFF`, `_PREFER` or `_REQUIRE`. By default `MAPMOOR_HUGE_PAGES`, or off.
+    pub huge_pages: u32,
 }
 
 impl mapmoor_shm_options {
@@ -72,6 +74,7 @@ impl mapmoor_shm_options {
             key: args::nonzero(self.key),
             mode: args::nonzero(self.mode),
             timeout: args::timeout(self.timeout_ms),
+            huge_pages: super::hugepage::huge_pages(self.huge_pages)?,
         })
     }
 }

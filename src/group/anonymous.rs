@@ -14,6 +14,7 @@ use super::{Pace, Request};
 use crate::Result;
 use crate::error::{Context, ensure, error};
 use crate::segment::control::{self, Control};
+use crate::segment::huge::HugePages;
 use crate::segment::space;
 use crate::sys::meeting::{self, Approach, Host, Link, Received};
 use crate::sys::region::Region;
@@ -37,10 +38,10 @@ pub fn join(request: &Request) -> Result<(Member, Region)> {
 
 fn serve(host: Host, request: &Request) -> Result<(Member, Region)> {
     let terms = &request.terms;
-    let segment = space::nameless("mapmoor", terms.size)?;
-    let memory = space::map(&segment, terms.size)?;
-    let control =
-        Control::create(space::nameless(control::LABEL, Control::len(terms.ranks))?, terms)?;
+    let segment = space::nameless("mapmoor", terms.size, request.huge_pages)?;
+    let memory = map(&segment, request)?;
+    let control = space::nameless(control::LABEL, Control::len(terms.ranks), HugePages::Off)?;
+    let control = Control::create(control, terms)?;
     let member = Member::admit(control, request)?.ok_or_else(still_held)?;
 
     let mut watch = member.watch(0, &request.patience);
@@ -74,9 +75,14 @@ fn visit(link: &Link, request: &Request) -> Result<Option<(Member, Region)>> {
     let Some(segment) = receive(link, request)? else {
         return Err(member.explain(member.await_fault(&request.patience)?));
     };
-    ensure!(segment.metadata()?.len() >= request.terms.size, Corrupt, "its segment is too short");
-    let memory = space::map(&segment, request.terms.size)?;
-    Ok(Some((member, memory)))
+    Ok(Some((member, map(&segment, request)?)))
+}
+
+/// Maps all of a segment, which may have been rounded up to whole huge pages.
+fn map(segment: &File, request: &Request) -> Result<Region> {
+    let len = segment.metadata()?.len();
+    ensure!(len >= request.terms.size, Corrupt, "its segment is too short");
+    space::map(segment, len)
 }
 
 /// There is no timeout here: the host has arrived, and the link closes if it dies.

@@ -24,6 +24,7 @@ use crate::Result;
 use crate::error::{ensure, error};
 use crate::segment::access::Mode;
 use crate::segment::control::{MAX_RANKS, Purpose, Standing, Terms};
+use crate::segment::huge::HugePages;
 use crate::segment::named::Named;
 use crate::segment::place::Place;
 use crate::sys::region::Region;
@@ -36,6 +37,7 @@ pub struct Request {
     pub terms: Terms,
     pub rank: u32,
     pub mode: Mode,
+    pub huge_pages: HugePages,
     pub patience: Patience,
 }
 
@@ -71,6 +73,8 @@ impl Group {
             _ => named::join(&request)
                 .map(|(member, memory, segment)| (member, memory, Some(segment)))?,
         };
+        // Before the table is written, which may lie in a reserved page that is not there yet.
+        request.huge_pages.apply(&memory, &request.terms.place)?;
         let (patience, round, is_busy) = (request.patience, 0.into(), false.into());
         let mut group =
             Self { memory, segment, member, patience, round, is_busy, originals: Vec::new() };

@@ -21,7 +21,7 @@ pub fn join(request: &Request) -> Result<(Member, Region, Named)> {
             None => {
                 // First, since stale segments may hold the space that this one needs.
                 sweep::named();
-                record.found(terms, request.mode)?
+                record.found(terms, request.mode, request.huge_pages)?
             }
             Some(control) => match record.tidy(&control)? {
                 Verdict::Live(segment) => {

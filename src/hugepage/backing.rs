@@ -23,7 +23,7 @@ pub enum Backing {
 }
 
 impl Backing {
-    /// Asks the kernel about memory that is not in reserved pages.
+    /// Asks the kernel about some memory. Its answer does not tell reserved pages from transparent ones.
     pub(crate) fn of(range: Range<usize>) -> Self {
         match huge::residency(range) {
             Ok(huge::Residency { small: false, huge: false }) => Self::Untouched,

@@ -29,7 +29,7 @@ use crate::error::ensure;
 use crate::units::Bytes;
 use crate::{Result, sys};
 
-const DEFAULT_PAGE_SIZE: usize = 2 << 20;
+pub(crate) const DEFAULT_PAGE_SIZE: usize = 2 << 20;
 /// From this size, rounding a block up to whole pages wastes little.
 const LARGE: usize = 4 * DEFAULT_PAGE_SIZE;
 /// The most memory that is kept for reuse with no block in it, unless one page is larger.
@@ -160,6 +160,13 @@ pub fn backing(block: NonNull<u8>) -> Result<(Backing, u64)> {
 /// The bytes that the allocator holds from the system: blocks, the room between them, and the cache.
 pub fn bytes_allocated() -> u64 {
     shards::held() as u64
+}
+
+/// Maps fresh zeros from the allocator's sources, outside its heaps.
+pub(crate) fn map(size: usize, strict: bool) -> Result<sys::huge::Pages> {
+    let policy =
+        Policy { page_size: DEFAULT_PAGE_SIZE, strict, lazy: false, numa_node: None, large: true };
+    source::obtain(&policy, size, 0, DEFAULT_PAGE_SIZE, || false)
 }
 
 /// Gives the whole cache back to the system.

@@ -13,6 +13,7 @@ use std::sync::atomic::Ordering::*;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use super::access::Mode;
+use super::huge::HugePages;
 use super::{if_found, space};
 use crate::Result;
 use crate::error::{Context, ensure};
@@ -55,12 +56,19 @@ pub fn is_unborn(status: &Status) -> bool {
 }
 
 /// Makes and attaches a segment for `capacity` bytes of records, unless the key is taken.
-pub fn create(key: i32, capacity: u64, mode: Mode) -> Result<Option<(Segment, Region)>> {
+pub fn create(
+    key: i32,
+    capacity: u64,
+    mode: Mode,
+    huge: HugePages,
+) -> Result<Option<(Segment, Region)>> {
     let used = capacity + size_of::<Trailer>() as u64;
-    let size = used.saturating_sub(SIGNATURE).next_multiple_of(4096) + SIGNATURE;
-    let Some(segment) = space::system_v(key, size, UNBORN)? else { return Ok(None) };
+    let short = 4096 - SIGNATURE;
+    let size = (used + short).next_multiple_of(huge.unit().max(4096)) - short;
+    let Some(segment) = space::system_v(key, size, UNBORN, huge)? else { return Ok(None) };
     let finish = || {
         let region = segment.attach(true).context(|| "cannot attach it")?;
+        huge.secure(&region, region.len() - 1)?;
         let trailer = trailer(&region);
         trailer.version.store(VERSION, Relaxed);
         trailer.id.store(segment.0 as u32, Relaxed);

@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod control;
+pub mod huge;
 pub mod keyed;
 pub mod named;
 pub mod place;

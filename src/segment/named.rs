@@ -6,6 +6,7 @@ use std::io;
 use std::path::PathBuf;
 
 use super::access::Mode;
+use super::huge::HugePages;
 use super::place::Place;
 use super::{if_found, space};
 use crate::Result;
@@ -43,7 +44,7 @@ impl Named {
     }
 
     /// Makes a blank segment, unless the name is taken.
-    pub fn create(place: &Place, size: u64, mode: Mode) -> Result<Option<Self>> {
+    pub fn create(place: &Place, size: u64, mode: Mode, huge: HugePages) -> Result<Option<Self>> {
         match place {
             Place::Anonymous(_) => unreachable!("an anonymous segment has no name"),
             Place::Posix(name) => {
@@ -53,7 +54,9 @@ impl Named {
                     file => Ok(Some(Self::Posix(file.context(|| "cannot create it")?, path))),
                 }
             }
-            Place::SystemV(key) => Ok(space::system_v(*key, size, mode.bits())?.map(Self::SystemV)),
+            Place::SystemV(key) => {
+                Ok(space::system_v(*key, size, mode.bits(), huge)?.map(Self::SystemV))
+            }
         }
     }
 

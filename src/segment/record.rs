@@ -24,6 +24,7 @@ use std::sync::atomic::Ordering::*;
 
 use super::access::Mode;
 use super::control::{Control, Purpose, Standing, Terms};
+use super::huge::HugePages;
 use super::named::{Facts, Named};
 use super::{if_found, space};
 use crate::error::{Context, ensure};
@@ -131,7 +132,7 @@ impl Record {
     }
 
     /// Starts an empty record, and makes its segment or, for a mixed group, adopts one.
-    pub fn found(&self, terms: &Terms, mode: Mode) -> Result<(Control, Named)> {
+    pub fn found(&self, terms: &Terms, mode: Mode, huge: HugePages) -> Result<(Control, Named)> {
         let start = || {
             self.file.set_len(0)?;
             space::reserve(&self.file, Control::len(terms.ranks))?;
@@ -139,11 +140,12 @@ impl Record {
         };
         let control = start().inspect_err(|_| drop(self.remove()))?;
         // With no seat taken, the verdict clears away whatever was made.
-        let segment = Self::claim(&control, mode).inspect_err(|_| drop(self.tidy(&control)))?;
+        let segment =
+            Self::claim(&control, mode, huge).inspect_err(|_| drop(self.tidy(&control)))?;
         Ok((control, segment))
     }
 
-    fn claim(control: &Control, mode: Mode) -> Result<Named> {
+    fn claim(control: &Control, mode: Mode, huge: HugePages) -> Result<Named> {
         let (header, terms) = (control.header(), control.terms());
         let (segment, claim) = loop {
             if let Some(segment) = Named::find(&terms.place)? {
@@ -151,7 +153,7 @@ impl Record {
                 break (segment, FOREIGN);
             }
             header.claim.store(PENDING, Release);
-            if let Some(segment) = Named::create(&terms.place, terms.size, mode)? {
+            if let Some(segment) = Named::create(&terms.place, terms.size, mode, huge)? {
                 break (segment, OURS);
             }
         };

@@ -3,11 +3,13 @@
 
 use std::fs::File;
 
+use super::huge::HugePages;
 use crate::error::{Context, ensure, error};
+use crate::sys::huge::Pages;
 use crate::sys::region::Region;
 use crate::sys::{memory, shared, sysv};
 use crate::units::Bytes;
-use crate::{Error, ErrorKind, Result, range};
+use crate::{Error, ErrorKind, Result, hugepage, range};
 
 fn attempt(size: u64) -> String {
     format!("cannot reserve {}", Bytes(size))
@@ -25,16 +27,32 @@ fn check_memory(size: u64) -> Result<usize> {
 }
 
 /// Makes memory that only this process sees.
-pub fn private(size: u64) -> Result<Region> {
-    Region::private(check_memory(size)?).context(|| attempt(size))
+pub fn private(size: u64, huge: HugePages) -> Result<Region> {
+    let len = check_memory(size)?;
+    match huge {
+        HugePages::Off => Region::private(len).context(|| attempt(size)),
+        _ => Ok(hugepage::map(len, huge == HugePages::Require)?.into()),
+    }
 }
 
 /// Makes a file of fixed length that has no name, and so cannot outlive its holders.
-pub fn nameless(label: &str, size: u64) -> Result<File> {
+pub fn nameless(label: &str, size: u64, huge: HugePages) -> Result<File> {
+    let size = size.next_multiple_of(huge.unit());
+    let finish =
+        |file| shared::allocate(&file, size).and_then(|()| shared::seal(&file)).map(|()| file);
+    let reserved =
+        |page_size| shared::create_nameless(label, Some(page_size)).and_then(finish).ok();
+    if let Some(file) = huge.reserved_size(size).and_then(reserved) {
+        return Ok(file);
+    }
     check_memory(size)?;
-    let file = shared::create_nameless(label).context(|| "cannot make a memfd")?;
-    shared::allocate(&file, size).and_then(|()| shared::seal(&file)).context(|| attempt(size))?;
-    Ok(file)
+    let file = shared::create_nameless(label, None).context(|| "cannot make a memfd")?;
+    if huge != HugePages::Off {
+        // First, since small pages that are there already would have to be copied.
+        shared::resize(&file, size).context(|| attempt(size))?;
+        huge.fill(&map(&file, size)?)?;
+    }
+    finish(file).context(|| attempt(size))
 }
 
 /// Gives a named file its length and its memory.
@@ -60,8 +78,13 @@ pub fn reserve(file: &File, size: u64) -> Result<()> {
 }
 
 /// Makes a System V segment, unless the key is taken. The system accounts for its memory now.
-pub fn system_v(key: i32, size: u64, mode: u32) -> Result<Option<sysv::Segment>> {
-    let created = sysv::Segment::create(key, check_memory(size)?, mode);
+pub fn system_v(key: i32, size: u64, mode: u32, huge: HugePages) -> Result<Option<sysv::Segment>> {
+    let len = range::addressable(size)?;
+    let reserved = |page_size| sysv::Segment::create(key, len, mode, Some(page_size)).ok();
+    if let Some(segment) = huge.reserved_size(size).and_then(reserved) {
+        return Ok(Some(segment));
+    }
+    let created = sysv::Segment::create(key, check_memory(size)?, mode, None);
     match created.context(|| attempt(size)) {
         Err(error) if error.kind() == ErrorKind::InUse => Ok(None),
         Err(error) if error.kind() == ErrorKind::NoSpace => {
@@ -73,6 +96,7 @@ pub fn system_v(key: i32, size: u64, mode: u32) -> Result<Option<sysv::Segment>>
 
 /// Maps the first `size` bytes of a file.
 pub fn map(file: &File, size: u64) -> Result<Region> {
-    Region::of_file(file, range::addressable(size)?)
+    Pages::of_file(file, range::addressable(size)?)
+        .map(Region::from)
         .context(|| format!("cannot map {}", Bytes(size)))
 }

@@ -82,7 +82,13 @@ impl SharedFile {
             };
             // A rank that cannot open the file still comes to the meeting, to say so.
             let file = path.map(|path| DataFile::open(path, options)).transpose();
-            let group = Group::join(Request { terms, rank, mode: Mode::PRIVATE, patience });
+            let group = Group::join(Request {
+                terms,
+                rank,
+                mode: Mode::PRIVATE,
+                huge_pages: crate::HugePages::Off,
+                patience,
+            });
             let group =
                 group.or_else(|error| file.as_ref().map_err(Clone::clone).and(Err(error)))?;
             let file = if is_behind { exit::prepare().and(file) } else { file };

@@ -24,7 +24,7 @@ use crate::segment::{place, space};
 use crate::sys::region::Region;
 use crate::sys::{self, memory};
 use crate::units::Bytes;
-use crate::{Result, settings};
+use crate::{HugePages, Result, settings};
 
 /// The most ranks in a group.
 pub const MAX_RANKS: u32 = crate::segment::control::MAX_RANKS;
@@ -75,7 +75,8 @@ impl Shm {
             ensure!(size > 0, InvalidArgument, "the size is 0");
             settings::log(format_args!("{label}: {}, {:?}", Bytes(size), options.backend))?;
             let Some(request) = options.request(name, rank, ranks, size)? else {
-                return Ok(Memory::Private(space::private(size)?));
+                let huge_pages = HugePages::or_default(options.huge_pages)?;
+                return Ok(Memory::Private(space::private(size, huge_pages)?));
             };
             let group = Group::join(request)?;
             if size <= PREFAULT_LIMIT {

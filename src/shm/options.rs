@@ -7,7 +7,7 @@ use crate::group::{Patience, Request, TABLE_ENTRY};
 use crate::segment::access::Mode;
 use crate::segment::control::{Purpose, Terms};
 use crate::segment::place::Place;
-use crate::{Result, range, settings};
+use crate::{HugePages, Result, range, settings};
 
 /// Where a segment's memory comes from.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -54,6 +54,8 @@ pub struct Options {
     pub mode: Option<u32>,
     /// How long to wait for ranks to arrive. By default `MAPMOOR_TIMEOUT`, or a minute.
     pub timeout: Option<Duration>,
+    /// Whether to use huge pages. By default `MAPMOOR_HUGE_PAGES`, or off.
+    pub huge_pages: Option<HugePages>,
 }
 
 impl Options {
@@ -90,6 +92,13 @@ impl Options {
             Meeting::Mpich2Plain => (Purpose::Mpich2Plain, size),
         };
         let patience = Patience { timeout: settings::timeout(self.timeout)?, progress: None };
-        Ok(Some(Request { terms: Terms { place, ranks, size, purpose }, rank, mode, patience }))
+        let huge_pages = HugePages::or_default(self.huge_pages)?;
+        Ok(Some(Request {
+            terms: Terms { place, ranks, size, purpose },
+            rank,
+            mode,
+            huge_pages,
+            patience,
+        }))
     }
 }

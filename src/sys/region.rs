@@ -36,17 +36,9 @@ impl Region {
 
     /// Maps zeros that only this process sees.
     pub fn private(len: usize) -> std::io::Result<Self> {
-        Ok(Self::of_writable(memmap2::MmapMut::map_anon(len)?.into()))
-    }
-
-    /// Maps the start of a file that is open for writing.
-    pub fn of_file(file: &std::fs::File, len: usize) -> std::io::Result<Self> {
-        Ok(Self::of_writable(memmap2::MmapOptions::new().len(len).map_raw(file)?))
-    }
-
-    fn of_writable(mapping: MmapRaw) -> Self {
-        // SAFETY: both callers make a writable mapping, which lasts until it is dropped.
-        unsafe { Self::new(mapping.as_mut_ptr(), mapping.len(), true, mapping) }
+        let mapping = MmapRaw::from(memmap2::MmapMut::map_anon(len)?);
+        // SAFETY: the mapping is writable, and lasts until it is dropped.
+        Ok(unsafe { Self::new(mapping.as_mut_ptr(), mapping.len(), true, mapping) })
     }
 
     pub fn start(&self) -> NonNull<u8> {

@@ -99,3 +99,17 @@ impl Mapping {
         value.unwrap().trim_end_matches("kB").trim().parse::<u64>().unwrap() * 1024
     }
 }
+
+/// Runs its arguments in a new cgroup that may use two huge pages, then undoes that.
+const IN_A_CGROUP: &str = r#"
+    cd "$(findmnt -fnt cgroup2 -o TARGET)" && grep -qw hugetlb cgroup.controllers &&
+        mkdir mapmoor-$$ || { echo "cannot make a hugetlb cgroup" >&2; exit 77; }
+    grep -qw hugetlb cgroup.subtree_control || undo="echo -hugetlb >cgroup.subtree_control"
+    trap "rmdir mapmoor-$$; $undo" EXIT
+    echo +hugetlb >cgroup.subtree_control && echo 4M >mapmoor-$$/hugetlb.2MB.max || exit 77
+    (echo 0 >mapmoor-$$/cgroup.procs && exec "$@")"#;
+
+/// Runs `body` with eight more pages in the pool, of which it may use two.
+pub fn with_cgroup_limit(body: impl FnOnce()) {
+    run(&["8", "--", "sh", "-c", IN_A_CGROUP, "sh"], body);
+}

@@ -11,6 +11,8 @@ mod hints;
 #[cfg(target_os = "linux")]
 mod machine;
 #[cfg(target_os = "linux")]
+mod segments;
+#[cfg(target_os = "linux")]
 mod sources;
 
 use std::ptr::NonNull;

@@ -47,7 +47,9 @@ fn with_no_set_up_blocks_get_transparent_pages() {
     alone(|| {
         assume_pages(0);
         assert!(hugepage::sizes().contains(&(2 * MIB)));
-        [alloc(64), alloc(5 * MIB), strict(2 * MIB).unwrap()].map(assert_transparent);
+        [alloc(64), alloc(5 * MIB), strict(2 * MIB).unwrap()]
+            .into_iter()
+            .for_each(assert_transparent);
     });
 }
 
@@ -97,10 +99,10 @@ fn the_pool_needs_no_mount_or_root_and_is_used_to_its_last_page() {
         nix::sys::prctl::set_dumpable(true).unwrap();
         // After this one, the heap would like to grow by more than the one page that is left.
         let blocks = [alloc(78 * MIB), alloc(64)];
-        blocks.map(|block| assert_reserved(block, 2 * MIB));
+        blocks.into_iter().for_each(|block| assert_reserved(block, 2 * MIB));
         assert_transparent(alloc(2 * MIB));
 
-        blocks.map(free);
+        blocks.into_iter().for_each(free);
         assert_eq!(free_pages(), 39, "only what fits in the cache stays");
         assert_reserved(alloc(80 * MIB), 2 * MIB);
     });
@@ -161,18 +163,9 @@ fn the_first_usable_mount_is_used() {
     });
 }
 
-/// Runs its arguments in a new cgroup that may use two huge pages, then undoes that.
-const IN_A_CGROUP: &str = r#"
-    cd "$(findmnt -fnt cgroup2 -o TARGET)" && grep -qw hugetlb cgroup.controllers &&
-        mkdir mapmoor-$$ || { echo "cannot make a hugetlb cgroup" >&2; exit 77; }
-    grep -qw hugetlb cgroup.subtree_control || undo="echo -hugetlb >cgroup.subtree_control"
-    trap "rmdir mapmoor-$$; $undo" EXIT
-    echo +hugetlb >cgroup.subtree_control && echo 4M >mapmoor-$$/hugetlb.2MB.max || exit 77
-    (echo 0 >mapmoor-$$/cgroup.procs && exec "$@")"#;
-
 #[test]
 fn a_cgroup_limit_is_a_fallback_or_an_error_on_new_and_old_kernels() {
-    machine::run(&["8", "--", "sh", "-c", IN_A_CGROUP, "sh"], || {
+    machine::with_cgroup_limit(|| {
         assume_pages(8);
         let check = || {
             let (fits, too_large) = (alloc(2 * MIB), alloc(8 * MIB));

@@ -9,6 +9,7 @@ pub struct mapmoor_arena_options {
     pub struct_size: u32,
     pub flags: u32,
     pub mode: u32,
+    pub huge_pages: u32,
 }
 pub type mapmoor_switch = u32;
 pub const MAPMOOR_DEFAULT: mapmoor_switch = 0;
@@ -32,6 +33,9 @@ pub const MAPMOOR_BACKING_MIXED: mapmoor_backing = 2;
 pub const MAPMOOR_BACKING_TRANSPARENT: mapmoor_backing = 3;
 pub const MAPMOOR_BACKING_RESERVED: mapmoor_backing = 4;
 pub const MAPMOOR_BACKING_UNTOUCHED: mapmoor_backing = 5;
+pub const MAPMOOR_HUGE_PAGES_OFF: u32 = 1;
+pub const MAPMOOR_HUGE_PAGES_PREFER: u32 = 2;
+pub const MAPMOOR_HUGE_PAGES_REQUIRE: u32 = 3;
 pub enum mapmoor_loader {}
 pub type mapmoor_loader_mode = u32;
 pub const MAPMOOR_LOADER_LAZY: mapmoor_loader_mode = 0;
@@ -92,6 +96,7 @@ pub struct mapmoor_shm_options {
     pub key: i32,
     pub mode: u32,
     pub timeout_ms: u32,
+    pub huge_pages: u32,
 }
 pub type mapmoor_status = i32;
 pub const MAPMOOR_OK: mapmoor_status = 0;

@@ -12,6 +12,7 @@ use std::ptr;
 use nix::errno::Errno;
 
 use crate::sys::process::page_size;
+use crate::sys::region::Region;
 use crate::sys::retry;
 
 // The `libc` crate lacks these for some C libraries.
@@ -19,7 +20,9 @@ const MADV_POPULATE_WRITE: c_int = 23;
 const MADV_COLLAPSE: c_int = 25;
 const MPOL_BIND: c_int = 2;
 
-/// A private mapping, which ends when this is dropped.
+const PRIVATE_ZEROS: c_int = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+
+/// A mapping, which ends when this is dropped.
 pub struct Pages {
     range: Range<usize>,
     reserved_size: Option<usize>,
@@ -38,36 +41,31 @@ impl Pages {
         let file = mount.map(|mount| nameless.open(mount)).transpose()?;
         let pool = libc::MAP_ANONYMOUS | libc::MAP_HUGETLB | size_flag(page_size);
         let (flags, fd) = file.as_ref().map_or((pool, -1), |file| (0, file.as_raw_fd()));
-        let mut pages = Self::aligned(length, alignment, flags, fd)?;
+        let mut pages = Self::aligned(length, alignment, libc::MAP_PRIVATE | flags, fd)?;
         pages.reserved_size = Some(page_size);
         Ok(pages)
     }
 
     /// Maps memory that gets transparent huge pages where the kernel has some.
     pub fn ordinary(length: usize, alignment: usize) -> io::Result<Self> {
-        let pages = Self::aligned(length, alignment, libc::MAP_ANONYMOUS, -1)?;
+        let pages = Self::aligned(length, alignment, PRIVATE_ZEROS, -1)?;
         // Its result says nothing of what the pages will be.
         let _ = advise(pages.range(), libc::MADV_HUGEPAGE);
         Ok(pages)
     }
 
+    /// Maps the start of a file that is open for writing, where its huge pages can be used.
+    pub fn of_file(file: &File, length: usize) -> io::Result<Self> {
+        Self::aligned(length, alignment_for(length), libc::MAP_SHARED, file.as_raw_fd())
+    }
+
     fn aligned(length: usize, alignment: usize, flags: c_int, fd: c_int) -> io::Result<Self> {
         let writable = libc::PROT_READ | libc::PROT_WRITE;
-        // Not MAP_FIXED over a placeholder: its failure leaves a gap that another thread may take.
-        let mut hint = 0;
-        for _ in 0..100 {
-            let pages = Self::map(hint, length, writable, flags, fd)?;
-            if pages.range.start % alignment == 0 {
-                return Ok(pages);
-            }
-            drop(pages);
-            hint = vacancy(length, alignment)?;
-        }
-        Err(Errno::ENOMEM.into())
+        let map = |at| Self::map(at, length, writable, flags, fd).map(|it| (it.range.start, it));
+        map_aligned(length, alignment, map)
     }
 
     fn map(hint: usize, length: usize, access: c_int, flags: c_int, fd: c_int) -> io::Result<Self> {
-        let flags = flags | libc::MAP_PRIVATE;
         // SAFETY: without MAP_FIXED, a new mapping disturbs no other.
         let map =
             || Errno::result(unsafe { libc::mmap(pointer(hint), length, access, flags, fd, 0) });
@@ -112,6 +110,23 @@ impl Drop for Pages {
     }
 }
 
+impl From<Pages> for Region {
+    fn from(pages: Pages) -> Self {
+        // SAFETY: all pages that leave this file are writable, and last until they are dropped.
+        unsafe { Self::new(pointer(pages.range.start).cast(), pages.range.len(), true, pages) }
+    }
+}
+
+/// The size of a transparent huge page: what one page of 8-byte table entries maps.
+fn span() -> usize {
+    page_size() / 8 * page_size()
+}
+
+/// How a shared mapping must be aligned to use whatever huge pages are behind it.
+pub fn alignment_for(length: usize) -> usize {
+    if length < span() { 1 } else { span() }
+}
+
 fn pointer(address: usize) -> *mut c_void {
     ptr::with_exposed_provenance_mut(address)
 }
@@ -121,10 +136,31 @@ pub fn size_flag(page_size: usize) -> c_int {
     (page_size.ilog2() << 26) as c_int
 }
 
+/// Calls `map` with addresses to try, 0 for any, until the address that it gives is aligned.
+///
+/// MAP_FIXED over a placeholder would be shorter, but its failure leaves a gap that another thread
+/// may take before the placeholder is unmapped.
+pub fn map_aligned<T>(
+    length: usize,
+    alignment: usize,
+    map: impl Fn(usize) -> io::Result<(usize, T)>,
+) -> io::Result<T> {
+    let mut hint = 0;
+    for _ in 0..100 {
+        let (start, mapping) = map(hint)?;
+        if start % alignment == 0 {
+            return Ok(mapping);
+        }
+        drop(mapping);
+        hint = vacancy(length, alignment)?;
+    }
+    Err(Errno::ENOMEM.into())
+}
+
 /// An aligned address at which `length` bytes were free a moment ago.
-pub fn vacancy(length: usize, alignment: usize) -> io::Result<usize> {
+fn vacancy(length: usize, alignment: usize) -> io::Result<usize> {
     let room = length.checked_add(alignment).ok_or(Errno::ENOMEM)?;
-    let probe = Pages::map(0, room, libc::PROT_NONE, libc::MAP_ANONYMOUS, -1)?;
+    let probe = Pages::map(0, room, libc::PROT_NONE, PRIVATE_ZEROS, -1)?;
     Ok(probe.range.start.next_multiple_of(alignment))
 }
 
@@ -148,7 +184,7 @@ pub fn populate(range: Range<usize>, page_size: usize) -> io::Result<()> {
 }
 
 /// Has the kernel add 0 to a word. Where our own write would raise SIGBUS, this fails.
-fn touch(address: usize) -> io::Result<()> {
+pub fn touch(address: usize) -> io::Result<()> {
     let (nobody, word) = (0u32, pointer(address));
     let call = libc::FUTEX_WAKE_OP | libc::FUTEX_PRIVATE_FLAG;
     let add_zero = libc::FUTEX_OP(libc::FUTEX_OP_ADD, 0, libc::FUTEX_OP_CMP_EQ, 0);
@@ -160,7 +196,20 @@ fn touch(address: usize) -> io::Result<()> {
 
 /// Turns a range into transparent huge pages now. It needs Linux 6.1.
 pub fn collapse(range: Range<usize>) -> io::Result<()> {
-    advise(range, MADV_COLLAPSE)
+    let collapse_one = |start| {
+        // A page is busy while another process does the same, or has just touched it.
+        for _ in 0..100 {
+            match advise(start..start + span(), MADV_COLLAPSE) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    std::thread::sleep(std::time::Duration::from_millis(1));
+                }
+                result => return result,
+            }
+        }
+        Err(io::ErrorKind::WouldBlock.into())
+    };
+    let whole = range.start.next_multiple_of(span())..range.end / span() * span();
+    whole.step_by(span()).try_for_each(collapse_one)
 }
 
 /// Which kinds of page are present in a range.
@@ -233,6 +282,7 @@ fn read_smaps(range: &Range<usize>) -> io::Result<Residency> {
             (Some((_, end)), _) => inside = hex(end) > range.start,
             (_, "Rss:") if inside => present += kib.unwrap_or(0u64),
             (_, "AnonHugePages:" | "ShmemPmdMapped:") if inside => huge += kib.unwrap_or(0),
+            (_, "Shared_Hugetlb:" | "Private_Hugetlb:") if inside => huge += kib.unwrap_or(0),
             _ => {}
         }
     }

@@ -70,9 +70,11 @@ pub fn create(path: &Path, mode: u32) -> io::Result<File> {
     Ok(file)
 }
 
-/// Makes an empty file with no name. `label` shows in `/proc`.
-pub fn create_nameless(label: &str) -> io::Result<File> {
-    Ok(memfd_create(label, MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING)?.into())
+/// Makes an empty file with no name. `label` shows in `/proc`. `reserved` is a huge page size.
+pub fn create_nameless(label: &str, reserved: Option<usize>) -> io::Result<File> {
+    let pages = reserved.map_or(0, |size| libc::MFD_HUGETLB | super::huge::size_flag(size) as u32);
+    let flags = MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING;
+    Ok(memfd_create(label, flags | MFdFlags::from_bits_retain(pages))?.into())
 }
 
 /// Fixes the length of a nameless file, so that no holder can cut it from under another.
@@ -100,19 +102,24 @@ pub fn find_nameless(label: &str) -> impl Iterator<Item = File> {
         .filter_map(|link| options().custom_flags(libc::O_NONBLOCK).open(link).ok())
 }
 
-/// Gives a file `len` bytes, and takes their memory now, so that no later touch can fail.
-pub fn allocate(file: &File, len: u64) -> io::Result<()> {
-    /// A signal undoes the step that it interrupts, so steps are short.
-    const STEP: u64 = 2 << 20;
+/// Gives a file `len` bytes, with no memory behind them yet.
+pub fn resize(file: &File, len: u64) -> io::Result<()> {
     // Past this limit the kernel would answer with SIGXFSZ.
     #[allow(clippy::useless_conversion, reason = "32 bits wide on some targets")]
     match getrlimit(Resource::RLIMIT_FSIZE)?.0 {
         limit if limit != libc::RLIM_INFINITY && len > u64::from(limit) => {
             let cause = format!("RLIMIT_FSIZE is {limit} bytes; raise it (ulimit -f)");
-            return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
+            Err(io::Error::new(io::ErrorKind::FileTooLarge, cause))
         }
-        _ => file.set_len(len)?,
+        _ => file.set_len(len),
     }
+}
+
+/// Gives a file `len` bytes, and takes their memory now, so that no later touch can fail.
+pub fn allocate(file: &File, len: u64) -> io::Result<()> {
+    /// A signal undoes the step that it interrupts, so steps are short.
+    const STEP: u64 = 2 << 20;
+    resize(file, len)?;
     for start in (0..len).step_by(STEP as usize) {
         let step = STEP.min(len - start);
         // SAFETY: the call touches no memory of this process.

@@ -8,6 +8,7 @@ use std::{fs, io, ptr};
 
 use nix::errno::Errno;
 
+use super::huge;
 use crate::sys::region::Region;
 
 /// A segment's id, which, unlike its key, passes to no later segment for a very long time.
@@ -75,9 +76,10 @@ fn failure(error: Errno) -> io::Error {
 }
 
 impl Segment {
-    /// Makes a segment of zeros, unless the key is taken.
-    pub fn create(key: i32, size: usize, mode: u32) -> io::Result<Self> {
-        let flags = libc::IPC_CREAT | libc::IPC_EXCL | mode as i32;
+    /// Makes a segment of zeros, unless the key is taken. `reserved` is a huge page size.
+    pub fn create(key: i32, size: usize, mode: u32, reserved: Option<usize>) -> io::Result<Self> {
+        let pages = reserved.map_or(0, |size| libc::SHM_HUGETLB | huge::size_flag(size));
+        let flags = libc::IPC_CREAT | libc::IPC_EXCL | pages | mode as i32;
         // SAFETY: the call touches no memory of this process.
         match Errno::result(unsafe { libc::shmget(key, size, flags) }) {
             // The size is not 0, so it is past the system's limit.
@@ -124,17 +126,23 @@ impl Segment {
             .map_err(failure)
     }
 
-    /// Maps the whole segment.
+    /// Maps the whole segment, where its huge pages can be used.
     pub fn attach(self, writable: bool) -> io::Result<Region> {
         let flags = if writable { 0 } else { libc::SHM_RDONLY };
-        // SAFETY: the kernel chooses an address that is free.
-        let start =
-            Errno::result(unsafe { libc::shmat(self.0, ptr::null(), flags) }).map_err(failure)?;
-        let attachment = Attachment(start.expose_provenance());
-        // Asked only now: while it is attached, the id cannot pass to another segment.
+        // SAFETY: without SHM_REMAP, the kernel takes only an address that is free.
+        let at = |hint| {
+            Errno::result(unsafe { libc::shmat(self.0, ptr::without_provenance(hint), flags) })
+        };
+        let size = self.describe()?.shm_segsz;
+        let attachment = huge::map_aligned(size, huge::alignment_for(size), |hint| {
+            let start = at(hint).or_else(|_| at(0)).map_err(failure)?.expose_provenance();
+            Ok((start, Attachment(start)))
+        })?;
+        let start = ptr::with_exposed_provenance_mut(attachment.0);
+        // Asked again: while it is attached, the id cannot pass to another segment.
         let len = self.describe()?.shm_segsz;
         // SAFETY: a segment never shrinks, and stays mapped until it is detached.
-        Ok(unsafe { Region::new(start.cast(), len, writable, attachment) })
+        Ok(unsafe { Region::new(start, len, writable, attachment) })
     }
 
     /// Frees the key now, and the memory when the last process detaches.
