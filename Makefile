@@ -26,7 +26,7 @@ define build
 @MAKEFLAGS=-s cmake --build build/$(2)
 endef
 
-.PHONY: help stage examples demo test test-needs test-rust c-tests test-c test-runner benches bench
+.PHONY: help stage examples demo test test-needs test-rust c-tests test-c test-python test-runner benches bench
 .PHONY: lint tidy lint-quick oldest-rust header freeze clean
 .NOTPARALLEL:
 
@@ -59,6 +59,11 @@ c-tests: test-needs stage
 
 test-c: c-tests ## Run the C and C++ tests (ONLY=folder, TESTS=regex)
 	@ctest --test-dir build/c_tests --output-on-failure --no-tests=error -R "$(or $(TESTS),.)"
+
+test-python: ## Test the ExecuTorch drop-in under Python (installs 3 GB)
+	@scripts/need executorch-python
+	@EXECUTORCH_PYTHON="$(MAPMOOR_DEPS)/executorch-python/bin/python" \
+	  $(MAKE) test-c ONLY=executorch TESTS=executorch.python
 
 test-runner:
 	python3 -m unittest discover --start-directory benches

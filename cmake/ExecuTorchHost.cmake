@@ -1,7 +1,7 @@
 # The real ExecuTorch runtime, for the tests, examples and benchmarks. Not part of the package.
 # Defines the target executorch_host if `scripts/need executorch` has run.
 
-if(CMAKE_CROSSCOMPILING)
+if(CMAKE_CROSSCOMPILING OR TARGET executorch_host)
   return()
 endif()
 find_package(executorch CONFIG QUIET HINTS "${MAPMOOR_DEPS}/executorch/executorch")

@@ -1,4 +1,4 @@
-//! How many buffers want each page locked. The system keeps no count: one unlock undoes all locks.
+//! How many buffers want each page locked. Most systems keep no count: one unlock undoes all locks.
 
 use std::collections::BTreeMap;
 use std::ops::Range;

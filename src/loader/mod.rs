@@ -16,20 +16,20 @@
 
 mod buffer;
 mod lock_counts;
+mod mappings;
 mod prefetch;
 mod source;
 mod view;
-mod windows;
 
 use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
 pub use buffer::Buffer;
+use mappings::Mappings;
 use prefetch::Prefetcher;
 use source::Source;
 pub(crate) use view::View;
-use windows::Windows;
 
 use crate::error::{Context, ensure};
 use crate::units::Bytes;
@@ -79,7 +79,7 @@ pub struct Loader {
     mode: Mode,
     alignment: u64,
     /// `None` where loads are served as copies.
-    windows: Option<Windows>,
+    mappings: Option<Mappings>,
     prefetcher: Option<Prefetcher>,
 }
 
@@ -121,9 +121,9 @@ impl Loader {
             if in_place { "" } else { "; it starts at an unaligned offset, so loads are copies" },
         ))?;
         let source = Arc::new(source);
-        let windows = in_place.then(|| Windows::new(&source, prefetch)).transpose()?;
+        let mappings = in_place.then(|| Mappings::new(&source)).transpose()?;
         let prefetcher = prefetch.then(|| Prefetcher::start(&source)).transpose()?;
-        Ok(Self { source, mode, alignment, windows, prefetcher })
+        Ok(Self { source, mode, alignment, mappings, prefetcher })
     }
 
     /// The number of bytes that can be loaded, as it was at opening.
@@ -147,8 +147,8 @@ impl Loader {
         if let Some(prefetcher) = &self.prefetcher {
             prefetcher.want(&range);
         }
-        let (view, bytes) = match &self.windows {
-            Some(windows) => windows.view_of(&self.source, &range)?,
+        let (view, bytes) = match &self.mappings {
+            Some(mappings) => mappings.view_of(&self.source, &range)?,
             None => {
                 let phase = (offset % self.alignment) as usize;
                 View::copy(&self.source, &range, self.alignment as usize, phase, self.mode.locks())?

@@ -1,10 +1,13 @@
 //! Threads that bring loaded ranges into the page cache before the caller touches them.
 //!
-//! The latest load goes first, as the one that the caller is likeliest to be waiting for. Each block
-//! is read once, through a mapping that ends with the read, so the resident set does not grow.
-//! A forked child has none of the threads, and so never touches what they share.
+//! The oldest load and the newest take turns, since the caller may be waiting for either: XNNPACK
+//! loads all of a graph's weights and then reads them in order, while a model of many graphs uses
+//! each load at once, and hardly touches the large table that it loaded first.
+//!
+//! Each block is read once, through a mapping that ends with the read, so the resident set does not
+//! grow. A forked child has none of the threads, and so never touches what they share.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::mem;
 use std::ops::Range;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -38,9 +41,26 @@ struct Shared {
 /// Blocks, by their number in the file.
 #[derive(Default)]
 struct Queue {
-    wanted: Vec<Range<u64>>,
+    wanted: VecDeque<Range<u64>>,
     taken: BTreeSet<u64>,
     closed: bool,
+}
+
+impl Queue {
+    fn take(&mut self) -> Option<u64> {
+        let oldest = self.taken.len() % 2 == 0;
+        loop {
+            let load = if oldest { self.wanted.front_mut() } else { self.wanted.back_mut() }?;
+            if let Some(block) = load.find(|&block| self.taken.insert(block)) {
+                return Some(block);
+            }
+            if oldest {
+                self.wanted.pop_front()
+            } else {
+                self.wanted.pop_back()
+            };
+        }
+    }
 }
 
 impl Prefetcher {
@@ -67,7 +87,7 @@ impl Prefetcher {
         let end = (range.end + ahead).min(self.shared.source.extent().end).div_ceil(BLOCK);
         let mut queue = self.shared.queue();
         if let Some(first) = (range.start / BLOCK..end).find(|block| !queue.taken.contains(block)) {
-            queue.wanted.push(first..end);
+            queue.wanted.push_back(first..end);
             self.shared.changed.notify_all();
         }
     }
@@ -107,12 +127,10 @@ impl Shared {
     fn next_block(&self) -> Option<u64> {
         let mut queue = self.queue();
         while !queue.closed {
-            match queue.wanted.last_mut().map(Iterator::next) {
-                Some(Some(block)) if queue.taken.insert(block) => return Some(block),
-                Some(Some(_)) => {}
-                Some(None) => drop(queue.wanted.pop()),
-                None => queue = self.changed.wait(queue).unwrap_or_else(PoisonError::into_inner),
+            if let Some(block) = queue.take() {
+                return Some(block);
             }
+            queue = self.changed.wait(queue).unwrap_or_else(PoisonError::into_inner);
         }
         None
     }

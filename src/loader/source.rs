@@ -19,7 +19,7 @@ pub struct Source {
 impl Source {
     pub fn open(path: &Path) -> Result<Self> {
         match sys::source::open(path) {
-            Ok(file) => Ok(Self { path: Some(path.into()), ..Self::part_of(file, 0, None)? }),
+            Ok(file) => Self::new(file, 0, None, Some(path.into())),
             Err(error) => {
                 // The system's own words for a socket, say, do not name the cause.
                 fs::metadata(path).map_or(Ok(()), |metadata| check_regular(&metadata))?;
@@ -29,10 +29,14 @@ impl Source {
     }
 
     pub fn part_of(file: File, offset: u64, length: Option<u64>) -> Result<Self> {
+        Self::new(sys::source::detach(file)?, offset, length, None)
+    }
+
+    fn new(file: File, offset: u64, length: Option<u64>, path: Option<PathBuf>) -> Result<Self> {
         let metadata = file.metadata()?;
         check_regular(&metadata)?;
         let length = length.unwrap_or(metadata.len().saturating_sub(offset));
-        Ok(Self { file, extent: range::within(offset, length, metadata.len())?, path: None })
+        Ok(Self { file, extent: range::within(offset, length, metadata.len())?, path })
     }
 
     pub fn file(&self) -> &File {

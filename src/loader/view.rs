@@ -41,13 +41,10 @@ impl View {
     }
 
     /// Maps `range` of the file, which starts on a block.
-    pub(super) fn map(source: &Source, range: &Range<u64>, read_blocks: bool) -> Result<Arc<Self>> {
+    pub(super) fn map(source: &Source, range: &Range<u64>) -> Result<Arc<Self>> {
         let size = range::addressable(range.end - range.start)?;
         let map = file_map::map(source.file(), range.start, size)
             .context(|| format!("cannot map {}", Bytes(size as u64)))?;
-        if read_blocks {
-            file_map::prefer_huge_pages(&map);
-        }
         Ok(Self::new(Memory::File(map)))
     }
 
@@ -97,16 +94,22 @@ impl View {
         let needed = Bytes(pages.len().next_multiple_of(sys::process::page_size()) as u64);
         locked.context(|| format!("cannot lock {needed} more in memory")).map_err(|refusal| {
             // The system may have locked some of them.
-            self.unlock(bytes);
+            self.uncount(pages, false);
             refusal.with_kind(ErrorKind::LockRefused).with_advice(file_map::lock_advice())
         })
     }
 
     pub(super) fn unlock(&self, bytes: &Range<usize>) {
         let pages = self.widen(bytes, sys::process::page_size());
+        self.uncount(pages, file_map::LOCKS_NEST);
+    }
+
+    /// Unlocks those of `pages` that no other buffer wants, or `all` of them.
+    fn uncount(&self, pages: Range<usize>, all: bool) {
+        let unlock = |pages: Range<usize>| file_map::unlock(&self.bytes()[pages]);
         self.with_locks(|locks| {
             locks.add(&pages, -1);
-            locks.gaps(pages).for_each(|gap| file_map::unlock(&self.bytes()[gap]));
+            if all { unlock(pages) } else { locks.gaps(pages).for_each(unlock) }
         });
     }
 

@@ -11,6 +11,9 @@ use nix::sys::resource::{Resource, getrlimit};
 use super::retry;
 use crate::units::Bytes;
 
+/// Whether each [`lock`] of a page needs an [`unlock`] of its own.
+pub const LOCKS_NEST: bool = cfg!(target_vendor = "apple");
+
 /// Maps the `size` bytes at `offset`.
 pub fn map(file: &File, offset: u64, size: usize) -> io::Result<Mmap> {
     // SAFETY: the loader's users promise not to change a file while they use its bytes.
@@ -18,18 +21,13 @@ pub fn map(file: &File, offset: u64, size: usize) -> io::Result<Mmap> {
     unsafe { MmapOptions::new().offset(offset).len(size).map_copy_read_only(file) }
 }
 
-/// Asks that faults read and map whole huge pages. It is only a hint, and only Linux has it.
-pub fn prefer_huge_pages(_map: &Mmap) {
-    #[cfg(linux_kernel)]
-    let _ = _map.advise(memmap2::Advice::HugePage);
-}
-
 /// Brings the `size` bytes at `offset` into the page cache without copying them. This needs
 /// Linux 5.14.
 pub fn read_in(_file: &File, _offset: u64, _size: usize) -> io::Result<()> {
     #[cfg(target_os = "linux")]
     return map(_file, _offset, _size).and_then(|map| {
-        prefer_huge_pages(&map);
+        // Only a hint: one read and one page table entry then serve the whole range.
+        let _ = map.advise(memmap2::Advice::HugePage);
         map.advise(memmap2::Advice::PopulateRead)
     });
     #[cfg(not(target_os = "linux"))]
@@ -49,7 +47,7 @@ pub fn lock(pages: &[u8]) -> io::Result<()> {
     retry(|| Errno::result(unsafe { libc::mlock(pages.as_ptr().cast(), pages.len()) })).map(drop)
 }
 
-/// Undoes every [`lock`] of `pages`.
+/// Undoes every [`lock`] of `pages`, or one where locks nest.
 pub fn unlock(pages: &[u8]) {
     // SAFETY: the range is mapped, and unlocking does not change it.
     unsafe { libc::munlock(pages.as_ptr().cast(), pages.len()) };

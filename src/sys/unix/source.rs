@@ -25,6 +25,11 @@ pub fn duplicate(descriptor: i32) -> io::Result<File> {
     }
 }
 
+/// The same file, such that [`read_at`] does not move the position of any other descriptor.
+pub fn detach(file: File) -> io::Result<File> {
+    Ok(file)
+}
+
 /// Fills `destination` from `offset`, whatever the file's position.
 pub fn read_at(file: &File, offset: u64, destination: &mut [u8]) -> io::Result<()> {
     file.read_exact_at(destination, offset)

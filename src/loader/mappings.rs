@@ -14,24 +14,23 @@ const WHOLE_LIMIT: u64 = if usize::BITS < 64 { 256 << 20 } else { 1 << 40 };
 /// From this many windows on, those that no buffer uses make way for a new one.
 const KEPT: usize = 16;
 
-pub enum Windows {
+pub enum Mappings {
     Whole { start: u64, view: Arc<View> },
-    Sliding { views: Mutex<BTreeMap<(u64, u64), Arc<View>>>, read_blocks: bool },
+    Sliding(Mutex<BTreeMap<(u64, u64), Arc<View>>>),
 }
 
-impl Windows {
-    /// With `read_blocks`, a fault reads its whole block from the disk.
-    pub fn new(source: &Source, read_blocks: bool) -> Result<Self> {
+impl Mappings {
+    pub fn new(source: &Source) -> Result<Self> {
         if (1..=WHOLE_LIMIT).contains(&source.size()) {
             let whole = blocks_around(source, source.extent());
-            match View::map(source, &whole, read_blocks) {
+            match View::map(source, &whole) {
                 Err(error) if error.kind() == ErrorKind::NoMemory => {
                     settings::log(format_args!("loader: mapping {source} in windows: {error}"))?;
                 }
                 view => return Ok(Self::Whole { start: whole.start, view: view? }),
             }
         }
-        Ok(Self::Sliding { views: Mutex::default(), read_blocks })
+        Ok(Self::Sliding(Mutex::default()))
     }
 
     /// A view that holds `range` of the file, and where in the view that is.
@@ -43,7 +42,7 @@ impl Windows {
     ) -> Result<(Arc<View>, Range<usize>)> {
         let (start, view) = match self {
             Self::Whole { start, view } => (*start, Arc::clone(view)),
-            Self::Sliding { views, read_blocks } => sys::fork::excluded(|| {
+            Self::Sliding(views) => sys::fork::excluded(|| {
                 let mut views = views.lock().unwrap_or_else(PoisonError::into_inner);
                 let window = blocks_around(source, range);
                 let key = (window.start, window.end);
@@ -53,7 +52,7 @@ impl Windows {
                 if views.len() >= KEPT {
                     views.retain(|_, view| Arc::strong_count(view) > 1);
                 }
-                let view = View::map(source, &window, *read_blocks)?;
+                let view = View::map(source, &window)?;
                 // A wide window ends with its buffer, since address space is short.
                 if window.end - window.start <= 2 * BLOCK {
                     views.insert(key, Arc::clone(&view));
