@@ -16,10 +16,12 @@ target_link_libraries(executorch_fixes PRIVATE executorch_host executorch_drop_i
 mapmoor_add_test(executorch.fixes executorch_fixes)
 
 # The original file, an older release's, is not ours to ship.
+add_library(original_load_into OBJECT original_load_into.cpp)
+target_link_libraries(original_load_into PRIVATE executorch_host)
 set(original "$ENV{MAPMOOR_ORIGINALS}/executorch/mmap_data_loader.cpp")
 if(EXISTS "${original}")
-  add_executable(calls_original "${original}" original_load_into.cpp)
-  target_link_libraries(calls_original PRIVATE calls)
+  add_executable(calls_original "${original}")
+  target_link_libraries(calls_original PRIVATE calls original_load_into)
 endif()
 
 foreach(case Models Calls Zip Python)

@@ -21,7 +21,7 @@ const LARGE: usize = 64 << 10;
 pub struct View {
     memory: Memory,
     locks: Mutex<LockCounts>,
-    /// The stretch that the latest small frees have covered, one after another. It only guides
+    /// The stretch that the latest small frees have covered, each near the last. It only guides
     /// advice to the system, so threads may race on it.
     streak_start: AtomicUsize,
     streak_end: AtomicUsize,
@@ -119,11 +119,12 @@ impl View {
     pub(super) fn give_back(&self, bytes: &Range<usize>) {
         let Memory::File(map) = &self.memory else { return };
         let (start, end) = (self.streak_start.load(Relaxed), self.streak_end.load(Relaxed));
-        let follows = (start..end.saturating_add(LARGE)).contains(&bytes.start);
-        let mut streak = if follows { start..bytes.end } else { bytes.clone() };
+        let near = bytes.start < end + LARGE && start < bytes.end + LARGE;
+        let mut streak =
+            if near { start.min(bytes.start)..end.max(bytes.end) } else { bytes.clone() };
         if bytes.len() >= LARGE || streak.len() >= 2 * BLOCK as usize {
             self.evict(map, &streak);
-            streak.start = streak.end;
+            streak = bytes.start..bytes.start;
         }
         self.streak_start.store(streak.start, Relaxed);
         self.streak_end.store(streak.end, Relaxed);

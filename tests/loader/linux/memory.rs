@@ -40,6 +40,10 @@ fn freed_buffers_leave_the_resident_set() {
                 }
                 assert!(resident(&sample) <= 8 * MIB, "after buffers of {size} bytes");
             }
+            let live: Vec<_> = (0..5000).map(|i| loader.load(i * 9000, 9000).unwrap()).collect();
+            assert!((0..).zip(&live).all(|(i, buffer)| **buffer == *sample.at(i * 9000, 9000)));
+            live.into_iter().rev().for_each(drop);
+            assert!(resident(&sample) <= 8 * MIB, "after freeing backwards");
             assert!(*kept == *sample.at(MIB, 100));
         }
     });
