@@ -3,7 +3,12 @@
 //! A child is this test program, started again for the same test. It runs the test from the top
 //! until it reaches its [`role`], so a test declares its roles first, and passes them all that they
 //! need as arguments.
-#![allow(dead_code)]
+#![allow(dead_code, unused_imports)]
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(unix)]
+mod unix;
 
 use std::fmt::Display;
 use std::io::{BufRead, BufReader, Write};
@@ -11,11 +16,14 @@ use std::process::{self, ChildStdout, Command, Stdio};
 use std::str::FromStr;
 use std::{env, thread};
 
+#[cfg(target_os = "linux")]
+pub use linux::*;
 use mapmoor::{ErrorKind, Result};
+#[cfg(unix)]
+pub use unix::*;
 
 const ROLE: &str = "MAPMOOR_TEST_ROLE";
 const ARGUMENTS: &str = "MAPMOOR_TEST_ARGUMENTS";
-const ISOLATED: &str = "MAPMOOR_TEST_ISOLATED";
 /// The emulator that this program runs under, if any, with its arguments.
 const RUNNER: &str = "MAPMOOR_TEST_RUNNER";
 const SAID: &str = "said: ";
@@ -26,6 +34,8 @@ pub struct Role(&'static str);
 /// Declares a role. In a child that was started for it, runs `body` and exits.
 pub fn role(name: &'static str, body: impl FnOnce(Arguments)) -> Role {
     if env::var(ROLE).is_ok_and(|role| role == name) {
+        #[cfg(unix)]
+        become_user();
         body(Arguments(env::var(ARGUMENTS).unwrap().split('\t').map(String::from).collect()));
         process::exit(0);
     }
@@ -99,6 +109,19 @@ impl Child {
         self.process.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
     }
 
+    pub fn ask(&mut self, line: impl Display) -> String {
+        self.tell(line);
+        self.hear()
+    }
+
+    /// Asserts that the child next [`report`]s this kind of error, with each of these words.
+    #[track_caller]
+    pub fn expect_failure(&mut self, kind: ErrorKind, words: &[&str]) {
+        let said = self.hear();
+        assert!(said.starts_with(&format!("{kind:?}: ")), "not {kind:?}: {said}");
+        words.iter().for_each(|word| assert!(said.contains(word), "no {word:?} in: {said}"));
+    }
+
     /// Ends the child's input, waits for it, and asserts that it succeeded.
     #[track_caller]
     pub fn finish(mut self) {
@@ -122,6 +145,11 @@ pub fn say(line: impl Display) {
     println!("{SAID}{line}");
 }
 
+/// In a child, says a value, or an error's kind and message.
+pub fn report(result: Result<impl Display>) {
+    result.map_or_else(|error| say(format!("{:?}: {error}", error.kind())), say);
+}
+
 /// In a child, waits for [`Child::tell`]. Gives `None` after [`Child::finish`].
 pub fn listen() -> Option<String> {
     std::io::stdin().lines().next().map(Result::unwrap)
@@ -135,26 +163,6 @@ pub fn skip(reason: impl Display) {
 
 pub fn is_emulated() -> bool {
     env::var_os(RUNNER).is_some()
-}
-
-/// Runs `body` as root of private mount, IPC and network namespaces, with an empty `/dev/shm`.
-#[cfg(target_os = "linux")]
-pub fn isolated(body: impl FnOnce()) {
-    if env::var_os(ISOLATED).is_some() {
-        shell("mount -t tmpfs tmpfs /dev/shm");
-        return body();
-    }
-    let mut unshare = vec!["unshare", "--mount", "--ipc", "--net"];
-    if !nix::unistd::geteuid().is_root() {
-        unshare.push("--map-root-user");
-    }
-    let probe = Command::new(unshare[0]).args(&unshare[1..]).arg("true").status();
-    if !probe.is_ok_and(|status| status.success()) {
-        return skip("this system allows no private namespaces");
-    }
-    let mut command = this_test(&unshare);
-    command.env(ISOLATED, "1");
-    Child::start(command).finish();
 }
 
 /// Runs a shell command, and asserts that it succeeded.
