@@ -25,20 +25,19 @@ inline executorch::runtime::Result<std::vector<EValue>> run_on_ones(Module &modu
   static std::vector<executorch::extension::TensorPtr> tensors;
   std::vector<EValue> inputs;
   for (size_t i = 0; i < meta->num_inputs(); ++i) {
-    const Tag tag = *meta->input_tag(i);
-    if (tag == Tag::Tensor) {
+    if (*meta->input_tag(i) == Tag::Tensor) {
       auto info = meta->input_tensor_meta(i);
       tensors.push_back(executorch::extension::ones({info->sizes().begin(), info->sizes().end()},
                                                     info->scalar_type()));
       inputs.emplace_back(tensors.back());
-    } else if (tag == Tag::Int) {
-      inputs.emplace_back(int64_t{1});
-    } else if (tag == Tag::Double) {
-      inputs.emplace_back(1.0);
-    } else if (tag == Tag::Bool) {
-      inputs.emplace_back(true);
     } else {
-      inputs.emplace_back();
+      // Any other input must have the value that it was exported with, which only these calls tell.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+      auto loaded = module.method(method);
+      if (!loaded.ok()) return loaded.error();
+      inputs.push_back((*loaded)->get_input(i));
+#pragma GCC diagnostic pop
     }
   }
   return module.execute(method, inputs);

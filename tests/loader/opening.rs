@@ -49,7 +49,7 @@ fn an_unreadable_file_is_denied() {
         assert_fails(opened, Denied, &["Permission denied"]);
     });
     let sample = Sample::new(10);
-    sample.file.as_file().set_permissions(PermissionsExt::from_mode(0)).unwrap();
+    sample.file.as_file().set_permissions(PermissionsExt::from_mode(0o000)).unwrap();
     reader.spawn(&[&sample.file.path().display()]).finish();
 }
 
