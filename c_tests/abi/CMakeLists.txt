@@ -6,6 +6,8 @@ foreach(check header_is_current header_compiles_cleanly options_have_no_padding
               declarations_are_as_released symbols_are_as_released only_the_api_is_exported)
   mapmoor_add_shell_test(abi.${check} abi.sh ${check})
 endforeach()
+# The first run of these builds cbindgen and ctest2.
+set_tests_properties(abi.header_is_current abi.declarations_are_as_released PROPERTIES TIMEOUT 900)
 if(NOT ONLY OR "api" IN_LIST ONLY)
   mapmoor_add_shell_test(abi.c_tests_call_every_function abi.sh c_tests_call_every_function
                          "${PROJECT_BINARY_DIR}/api")
