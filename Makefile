@@ -10,7 +10,7 @@ DEMO_NEEDS += cmake
 DEMO_NEEDS += executorch
 TEST_NEEDS += $(DEMO_NEEDS)
 TEST_NEEDS += test-tools
-TEST_NEEDS += openmpi4 openmpi5
+TEST_NEEDS += openmpi4 openmpi5 mpich
 BENCH_NEEDS += $(DEMO_NEEDS)
 BENCH_NEEDS += openmpi4 openmpi5 libhugetlbfs
 

@@ -6,7 +6,7 @@ endif()
 mapmoor_cargo_staticlib(mapmoor_openmpi mapmoor-openmpi)
 
 # The linker keeps only what each component reaches.
-foreach(framework mpool)
+foreach(framework mpool sharedfp)
   set(component mca_${framework}_mapmoor)
   mapmoor_rust_library(${component} MODULE mapmoor_openmpi EXPORTS ${component}_component)
   set_target_properties(${component} PROPERTIES PREFIX "")

@@ -7,3 +7,4 @@
 mod host;
 mod mca;
 mod mpool;
+mod sharedfp;

@@ -1,0 +1,134 @@
+//! The table of calls on an open file.
+
+use std::ffi::c_int;
+
+use mapmoor::sharedfp::Whence;
+
+use super::code::{Code, Outcome, call};
+use super::file::File;
+use super::mirror::*;
+use super::open;
+use super::transfer::{Buffer, Transfer};
+
+pub static MODULE: mca_sharedfp_base_module_t = mca_sharedfp_base_module_t {
+    sharedfp_module_init: open::init,
+    sharedfp_module_finalize: nothing,
+    sharedfp_seek: seek,
+    sharedfp_get_position: get_position,
+    sharedfp_read: blocking::<Target, false>,
+    sharedfp_read_ordered: blocking::<Target, true>,
+    sharedfp_read_ordered_begin: begin::<Target>,
+    sharedfp_read_ordered_end: end::<Target>,
+    sharedfp_iread: nonblocking::<Target>,
+    sharedfp_write: blocking::<Source, false>,
+    sharedfp_write_ordered: blocking::<Source, true>,
+    sharedfp_write_ordered_begin: begin::<Source>,
+    sharedfp_write_ordered_end: end::<Source>,
+    sharedfp_iwrite: nonblocking::<Source>,
+    sharedfp_file_open: open::open,
+    sharedfp_file_close: open::close,
+};
+
+pub extern "C" fn nothing(_: Handle) -> c_int {
+    MPI_SUCCESS
+}
+
+unsafe extern "C" fn get_position(fh: Handle, bytes: *mut MPI_Offset) -> c_int {
+    // SAFETY: the host passes its file, and a writable offset.
+    unsafe { call(fh, |file| file.pointer().map(|pointer| bytes.write(pointer.position() as i64))) }
+}
+
+unsafe extern "C" fn seek(fh: Handle, etypes: MPI_Offset, whence: c_int) -> c_int {
+    // SAFETY: the host passes its file.
+    unsafe { call(fh, |file| move_pointer(file, etypes, whence)) }
+}
+
+/// Rank 0 decides. The host gives each rank its own idea of where a growing file ends.
+fn move_pointer(file: File, etypes: i64, whence: c_int) -> Outcome {
+    let (ranks, unit) = (file.ranks(), file.view().etype_size);
+    let (base, whence) = match whence {
+        MPI_SEEK_SET => (Ok(0), Whence::Start),
+        MPI_SEEK_CUR => (Ok(0), Whence::Current),
+        // The size counts only once every rank has finished its earlier writes.
+        MPI_SEEK_END => (ranks.barrier().and_then(|()| file.end()), Whence::Start),
+        _ => return Err(Code(MPI_ERR_ARG)),
+    };
+    let in_bytes =
+        |base: u64| etypes.checked_add_unsigned(base.div_ceil(unit))?.checked_mul(unit as i64);
+    // No pointer can move by the least number, so all ranks fail alike.
+    let bytes = base.ok().and_then(in_bytes).unwrap_or(i64::MIN);
+    let bytes = i64::from_ne_bytes(ranks.broadcast(bytes.to_ne_bytes())?);
+    Ok(file.pointer()?.seek(bytes, whence)?)
+}
+
+/// Fills in a status, unless it is `MPI_STATUS_IGNORE`.
+unsafe fn report(status: *mut Status, moved: usize) {
+    // SAFETY: the caller passes NULL or a writable status.
+    if let Some(status) = unsafe { status.as_mut() } {
+        status._ucount = moved;
+    }
+}
+
+unsafe extern "C" fn blocking<B: Buffer, const IS_ORDERED: bool>(
+    fh: Handle,
+    buffer: B,
+    count: c_int,
+    datatype: Type,
+    status: *mut Status,
+) -> c_int {
+    let mut moved = 0;
+    // SAFETY: the host passes its file, and its caller's arguments.
+    unsafe {
+        let code = call(fh, |file| {
+            B::run(&Transfer::claim(file, buffer, count, datatype, IS_ORDERED)?, &mut moved)
+        });
+        report(status, moved);
+        code
+    }
+}
+
+unsafe extern "C" fn nonblocking<B: Buffer>(
+    fh: Handle,
+    buffer: B,
+    count: c_int,
+    datatype: Type,
+    request: *mut Request,
+) -> c_int {
+    // SAFETY: the host passes its file, and its caller's arguments.
+    unsafe {
+        call(fh, |file| {
+            let transfer = Transfer::claim(file, buffer, count, datatype, false)?;
+            B::start(&transfer).map(|started| request.write(started))
+        })
+    }
+}
+
+/// MPI lets the first half of a split call do all the work.
+unsafe extern "C" fn begin<B: Buffer>(
+    fh: Handle,
+    buffer: B,
+    count: c_int,
+    datatype: Type,
+) -> c_int {
+    let body = |file: File| {
+        if file.fields().f_split_coll_in_use {
+            return Err(Code(MPI_ERR_REQUEST));
+        }
+        let mut moved = 0;
+        // SAFETY: the host passes its caller's arguments.
+        B::run(&unsafe { Transfer::claim(file, buffer, count, datatype, true) }?, &mut moved)?;
+        file.swap_split(Some(moved)).map(drop)
+    };
+    // SAFETY: the host passes its file.
+    unsafe { call(fh, body) }
+}
+
+unsafe extern "C" fn end<B>(fh: Handle, _: B, status: *mut Status) -> c_int {
+    // SAFETY: the host passes its file, and its caller's status.
+    unsafe {
+        call(fh, |file| {
+            let moved = file.swap_split(None)?.ok_or(Code(MPI_ERR_REQUEST));
+            moved.map(|moved| report(status, moved))
+        })
+    }
+}

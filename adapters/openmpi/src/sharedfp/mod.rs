@@ -1,0 +1,109 @@
+//! `mca_sharedfp_mapmoor`: MPI's shared file pointer, on [`mapmoor::sharedfp`].
+//!
+//! The pointer counts bytes of the file's view, as the host expects. The host calls one thread at a
+//! time for each file.
+
+mod calls;
+mod code;
+mod direct;
+mod file;
+mod mirror;
+mod mpi;
+mod open;
+mod ranks;
+mod request;
+mod transfer;
+mod view;
+
+use std::ffi::c_int;
+use std::ptr;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+
+use mapmoor::{Error, ErrorKind, settings, shm};
+
+use crate::host::Version;
+use crate::mca::{self, Component, OPAL_ERR_NOT_AVAILABLE, OPAL_SUCCESS, Registry};
+use code::Outcome;
+use file::File;
+use mirror::{Handle, mca_sharedfp_base_component_t, mca_sharedfp_base_module_t};
+
+const FRAMEWORK: &str = "sharedfp";
+
+/// `sm` bids 30.
+static PRIORITY: AtomicI32 = AtomicI32::new(50);
+
+#[unsafe(no_mangle)]
+#[allow(non_upper_case_globals)]
+static mut mca_sharedfp_mapmoor_component: mca_sharedfp_base_component_t = {
+    let mut head = Component::new("ompi", FRAMEWORK, [2, 0, 0]);
+    head.register = Some(register);
+    mca_sharedfp_base_component_t {
+        sharedfpm_version: head,
+        sharedfpm_init_query: init_query,
+        sharedfpm_file_query: query,
+        sharedfpm_file_unquery: calls::nothing,
+    }
+};
+
+/// 4.1.2 and 6.0 lay a file out differently, and only the second says so in its interface's number.
+fn is_known(version: Version) -> bool {
+    matches!(version, Version(4, 1, 3..) | Version(5, 0, _))
+}
+
+extern "C" fn register() -> c_int {
+    let registered = mca::guard(FRAMEWORK, || {
+        Version::require(is_known)?;
+        let name = [c"ompi", c"sharedfp", c"mapmoor", c"priority"];
+        let help = c"Priority of the mapmoor sharedfp component";
+        PRIORITY.store(Registry::find()?.int(name, help, PRIORITY.load(Relaxed)), Relaxed);
+        Ok(())
+    });
+    registered.map_or(OPAL_ERR_NOT_AVAILABLE, |()| OPAL_SUCCESS)
+}
+
+extern "C" fn init_query(_progress_threads: bool, _mpi_threads: bool) -> c_int {
+    OPAL_SUCCESS
+}
+
+unsafe extern "C" fn query(fh: Handle, priority: *mut c_int) -> *mut mca_sharedfp_base_module_t {
+    // SAFETY: the host passes the file that it is opening, and a writable int.
+    unsafe {
+        if code::call(fh, bid) != OPAL_SUCCESS {
+            return ptr::null_mut();
+        }
+        priority.write(PRIORITY.load(Relaxed));
+    }
+    (&raw const calls::MODULE).cast_mut()
+}
+
+/// Succeeds if the file's ranks can share memory. All ranks get the same answer.
+fn bid(file: File) -> Outcome {
+    let decline = |why| {
+        let message = format!("{:?} is left to Open MPI: {why}", file.name());
+        Err(Error::new(ErrorKind::Unsupported, message).into())
+    };
+    let ranks = file.ranks();
+    // These need no messages: another node may not have the component.
+    if ranks.span_nodes()? {
+        return decline("its ranks are on several nodes");
+    }
+    if ranks.count > shm::MAX_RANKS {
+        return decline("it has too many ranks");
+    }
+    let own = match shm::scope() {
+        Ok(scope) => [scope as i64, !scope as i64],
+        // This open is going to fail, and Open MPI's own components would hang in it.
+        Err(error) if matches!(error.os_error(), Some(libc::EMFILE | libc::ENFILE)) => {
+            [i64::MIN; 2]
+        }
+        Err(error) => {
+            let _ = settings::log(format_args!("{FRAMEWORK}: {error}"));
+            [i64::MAX; 2]
+        }
+    };
+    let [highest, not_lowest] = ranks.max(own)?;
+    if highest > !not_lowest {
+        return decline("its ranks are not all of one user and network namespace");
+    }
+    Ok(())
+}

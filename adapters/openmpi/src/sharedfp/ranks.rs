@@ -1,0 +1,112 @@
+//! Messages between the ranks of one file.
+
+use std::ffi::c_int;
+use std::ptr;
+
+use super::code::{Outcome, check};
+use super::mirror::*;
+use super::mpi::{Mpi, Object};
+
+/// The tag of an alarm. The host sends nothing on this communicator while a file is being opened.
+const ALARM: c_int = 0x6d6d;
+
+/// A file's communicator, and this rank's place in it.
+#[derive(Clone, Copy)]
+pub struct Ranks {
+    mpi: &'static Mpi,
+    comm: Comm,
+    pub own: u32,
+    pub count: u32,
+}
+
+// SAFETY: the handle is only passed to the host, by the thread that the host has called.
+unsafe impl Send for Ranks {}
+// SAFETY: as above.
+unsafe impl Sync for Ranks {}
+
+impl Ranks {
+    /// # Safety
+    /// `comm` is live for as long as the result is used.
+    pub unsafe fn new(mpi: &'static Mpi, comm: Comm, own: u32, count: u32) -> Self {
+        Self { mpi, comm, own, count }
+    }
+
+    /// Sends no message.
+    pub fn span_nodes(self) -> Outcome<bool> {
+        let mut group = ptr::null_mut();
+        // SAFETY: the group is live between the first call and the last.
+        unsafe {
+            check((self.mpi.PMPI_Comm_group)(self.comm, &mut group))?;
+            let has_remote = (self.mpi.ompi_group_have_remote_peers)(group);
+            check((self.mpi.PMPI_Group_free)(&mut group)).map(|()| has_remote)
+        }
+    }
+
+    pub fn barrier(self) -> Outcome {
+        // SAFETY: see `new`.
+        check(unsafe { (self.mpi.PMPI_Barrier)(self.comm) })
+    }
+
+    /// Gives rank 0's bytes to all.
+    pub fn broadcast<const N: usize>(self, mut bytes: [u8; N]) -> Outcome<[u8; N]> {
+        let (buffer, byte) = (bytes.as_mut_ptr().cast(), self.mpi.ompi_mpi_byte);
+        // SAFETY: the buffer holds N bytes.
+        check(unsafe { (self.mpi.PMPI_Bcast)(buffer, N as c_int, byte, 0, self.comm) })?;
+        Ok(bytes)
+    }
+
+    pub fn max<const N: usize>(self, own: [i64; N]) -> Outcome<[i64; N]> {
+        self.reduce(own, self.mpi.ompi_mpi_op_max)
+    }
+
+    fn reduce<const N: usize>(self, own: [i64; N], operation: Object) -> Outcome<[i64; N]> {
+        let mut all = [0; N];
+        let (from, into) = (own.as_ptr().cast(), all.as_mut_ptr().cast());
+        let int64 = self.mpi.ompi_mpi_int64_t;
+        // SAFETY: both buffers hold N such numbers.
+        check(unsafe {
+            (self.mpi.PMPI_Allreduce)(from, into, N as c_int, int64, operation, self.comm)
+        })?;
+        Ok(all)
+    }
+
+    /// Lets the host move messages and requests along.
+    #[inline]
+    pub fn progress(self) {
+        // SAFETY: any MPI call may do this.
+        unsafe { (self.mpi.opal_progress)() }
+    }
+
+    /// Whether a rank has raised an alarm. It drives progress too.
+    pub fn hear_alarm(self) -> bool {
+        let mut is_there = 0;
+        // SAFETY: the flag is writable, and NULL ignores the status.
+        unsafe {
+            (self.mpi.PMPI_Iprobe)(MPI_ANY_SOURCE, ALARM, self.comm, &mut is_there, ptr::null_mut())
+        };
+        is_there != 0
+    }
+
+    /// Tells every rank to stop waiting, if `raise` is set. Then it waits for all of them, and says
+    /// whether any did so. No message is left behind.
+    pub fn settle_alarms(self, raise: bool) -> Outcome<bool> {
+        let (mpi, none) = (self.mpi, ptr::null_mut());
+        let byte = mpi.ompi_mpi_byte;
+        for rank in (0..self.count as c_int).filter(|_| raise) {
+            let mut request = ptr::null_mut();
+            // SAFETY: the message is empty, so its request need not be kept.
+            unsafe {
+                check((mpi.PMPI_Isend)(none, 0, byte, rank, ALARM, self.comm, &mut request))?;
+                check((mpi.PMPI_Request_free)(&mut request))?;
+            }
+        }
+        let [raised] = self.reduce([raise.into()], mpi.ompi_mpi_op_sum)?;
+        for _ in 0..raised {
+            // SAFETY: the message is empty, and NULL ignores the status.
+            check(unsafe {
+                (mpi.PMPI_Recv)(none, 0, byte, MPI_ANY_SOURCE, ALARM, self.comm, none.cast())
+            })?;
+        }
+        Ok(raised > 0)
+    }
+}

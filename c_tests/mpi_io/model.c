@@ -1,0 +1,307 @@
+// Random programs, checked against a model of the standard's rules that each rank keeps.
+//
+// MODEL_SEED is the first seed, and MODEL_SEEDS their number. MODEL_TRACE=1 prints each step.
+// MODEL_WITHOUT names what to leave out, for an MPI that gets it wrong: "short_reads" (past the end
+// of the file), "seek_end" or "bad_seeks".
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "harness.h"
+
+enum { STEPS = 60, MAX_COUNT = 24, MAX_ETYPE = 8, MAX_TILE = 6, ROOM = 1 << 20 };
+
+static struct {
+  unsigned char bytes[ROOM];
+  long size;
+  long pointer;  // In etypes.
+  // The view: from `displacement`, tiles of `tile` etypes, of which those in `slots` are visible.
+  long displacement;
+  MPI_Datatype etype;
+  int etype_size, tile, visible, slots[MAX_TILE];
+} model;
+static MPI_File file;
+static uint64_t random_state;
+
+// The same in every rank.
+static int below(long limit) {
+  random_state = random_state * 6364136223846793005U + 1442695040888963407U;
+  return (int)((random_state >> 33) % limit);
+}
+
+static bool without(const char *feature) {
+  const char *list = getenv("MODEL_WITHOUT");
+  return list && strstr(list, feature);
+}
+
+#define TRACE(...) (void)(rank == 0 && setting("MODEL_TRACE", 0) && fprintf(stderr, __VA_ARGS__))
+
+static long offset_of(long index) {
+  long slot = index / model.visible * model.tile + model.slots[index % model.visible];
+  return model.displacement + slot * model.etype_size;
+}
+
+// The first etype that starts after the last byte of the file.
+static long end_of_view(void) {
+  long index = 0;
+  while (offset_of(index) < model.size) index++;
+  return index;
+}
+
+// `count` etypes in memory, laid out in one of four ways.
+struct data {
+  unsigned char bytes[2 * MAX_COUNT * MAX_ETYPE];
+  int etypes, places[MAX_COUNT];
+  int count;
+  MPI_Datatype type;
+};
+
+static struct data make_data(int etypes) {
+  enum { PLAIN, BLOCK, SPREAD, REVERSED, LAYOUTS };
+  struct data data = {.etypes = etypes, .count = 1, .type = model.etype};
+  int layout = below(2) ? PLAIN : below(LAYOUTS);
+  TRACE(" [%d etypes, layout %d]", etypes, layout);
+  for (size_t i = 0; i < sizeof data.bytes; i++) data.bytes[i] = 1 + below(255);
+  for (int i = 0; i < etypes; i++) {
+    data.places[i] = layout == SPREAD ? 2 * i : layout == REVERSED ? etypes - 1 - i : i;
+  }
+  if (layout == PLAIN || etypes == 0) {
+    data.count = etypes;
+    return data;
+  }
+  if (layout == BLOCK) {
+    MPI_Type_contiguous(etypes, model.etype, &data.type);
+  } else {
+    MPI_Type_create_indexed_block(etypes, 1, data.places, model.etype, &data.type);
+  }
+  MPI_Type_commit(&data.type);
+  return data;
+}
+
+static void free_data(struct data *data) {
+  if (data->type != model.etype) MPI_Type_free(&data->type);
+}
+
+// Does a read or a write in the model, and gives the bytes moved.
+static int imitate(bool is_write, long index, struct data *data) {
+  int moved = 0;
+  for (int i = 0; i < data->etypes; i++) {
+    for (int byte = 0; byte < model.etype_size; byte++) {
+      long at = offset_of(index + i) + byte;
+      unsigned char *in_memory = &data->bytes[data->places[i] * model.etype_size + byte];
+      if (is_write) {
+        model.bytes[at] = *in_memory;
+        if (at >= model.size) model.size = at + 1;
+      } else if (at < model.size) {
+        *in_memory = model.bytes[at];
+      } else {
+        return moved;
+      }
+      moved++;
+    }
+  }
+  return moved;
+}
+
+enum form { BLOCKING, NONBLOCKING, ORDERED, SPLIT, EXPLICIT };
+
+static void perform(bool is_write, enum form form, long index, struct data *data,
+                    MPI_Status *status) {
+  MPI_Request request = MPI_REQUEST_NULL;
+#define EITHER(write, read, ...) OK(is_write ? write(__VA_ARGS__) : read(__VA_ARGS__))
+#define DATA data->bytes, data->count, data->type
+  switch (form) {
+    case BLOCKING:
+      EITHER(MPI_File_write_shared, MPI_File_read_shared, file, DATA, status);
+      break;
+    case NONBLOCKING:
+      EITHER(MPI_File_iwrite_shared, MPI_File_iread_shared, file, DATA, &request);
+      OK(MPI_Wait(&request, status));
+      break;
+    case ORDERED:
+      EITHER(MPI_File_write_ordered, MPI_File_read_ordered, file, DATA, status);
+      break;
+    case SPLIT:
+      EITHER(MPI_File_write_ordered_begin, MPI_File_read_ordered_begin, file, DATA);
+      EITHER(MPI_File_write_ordered_end, MPI_File_read_ordered_end, file, data->bytes, status);
+      break;
+    case EXPLICIT:
+      EITHER(MPI_File_write_at, MPI_File_read_at, file, index, DATA, status);
+      break;
+  }
+}
+
+// One rank's call. Every rank imitates it.
+static void transfer(int who, bool is_write, enum form form, long index, int etypes) {
+  while (!is_write && etypes > 0 && (form == EXPLICIT || without("short_reads")) &&
+         offset_of(index + etypes - 1) + model.etype_size > model.size) {
+    etypes--;
+  }
+  struct data actual = make_data(etypes), expected = actual;
+  int moved = imitate(is_write, index, &expected);
+  if (form != EXPLICIT) model.pointer += etypes;
+  if (who == rank) {
+    MPI_Status status = {0};
+    perform(is_write, form, index, &actual, &status);
+    EXPECT_EQ(bytes_in(&status), moved);
+    // The rest of the buffer is undefined after a short read.
+    for (int byte = moved; byte < etypes * model.etype_size; byte++) {
+      int at = actual.places[byte / model.etype_size] * model.etype_size + byte % model.etype_size;
+      expected.bytes[at] = actual.bytes[at];
+    }
+    EXPECT_EQ(memcmp(actual.bytes, expected.bytes, sizeof actual.bytes), 0);
+  }
+  free_data(&actual);
+}
+
+static void one_rank_transfers(void) {
+  int who = below(ranks), is_write = below(3) > 0, form = below(2);
+  TRACE("rank %d %s in form %d", who, is_write ? "writes" : "reads", form);
+  transfer(who, is_write, form, model.pointer, below(MAX_COUNT));
+}
+
+static void all_transfer_in_order(void) {
+  int is_write = below(3) > 0, form = ORDERED + below(2);
+  TRACE("all %s in form %d", is_write ? "write" : "read", form);
+  for (int who = 0; who < ranks; who++) {
+    transfer(who, is_write, form, model.pointer, below(4) ? below(MAX_COUNT) : 0);
+  }
+}
+
+// All write the same bytes, so that their order does not matter.
+static void all_write_at_once(void) {
+  int form = below(2), etypes = below(MAX_COUNT);
+  uint64_t same = random_state;
+  TRACE("all race in form %d", form);
+  for (int who = 0; who < ranks; who++) {
+    random_state = same;
+    transfer(who, true, form, model.pointer, etypes);
+  }
+}
+
+static void one_rank_uses_an_offset(void) {
+  int who = below(ranks), is_write = below(2), index = below(model.pointer + 10);
+  TRACE("rank %d %s at %d", who, is_write ? "writes" : "reads", index);
+  transfer(who, is_write, EXPLICIT, index, 1 + below(MAX_COUNT - 1));
+}
+
+static void seek(void) {
+  const int whences[] = {MPI_SEEK_SET, MPI_SEEK_CUR, MPI_SEEK_END};
+  const long bases[] = {0, model.pointer, end_of_view()};
+  int from = below(without("seek_end") ? 2 : 3);
+  bool is_bad = below(5) == 0 && !without("bad_seeks");
+  long target = is_bad ? -1 - below(50) : below(bases[2] + 10);
+  TRACE("seek from base %d to %ld", from, target);
+  EXPECT_EQ(MPI_File_seek_shared(file, target - bases[from], whences[from]) != MPI_SUCCESS, is_bad);
+  if (!is_bad) model.pointer = target;
+}
+
+static void model_plain_view(long displacement, MPI_Datatype etype) {
+  model.displacement = displacement;
+  model.etype = etype;
+  MPI_Type_size(etype, &model.etype_size);
+  model.tile = model.visible = 1;
+  model.pointer = model.slots[0] = 0;
+}
+
+static void set_view(void) {
+  const MPI_Datatype etypes[] = {MPI_BYTE, MPI_INT16_T, MPI_INT32_T, MPI_INT64_T};
+  long displacement = below(2) ? below(200) : 0;
+  model_plain_view(displacement, etypes[below(4)]);
+  MPI_Datatype blocks, filetype = model.etype;
+  if (below(2)) {
+    model.tile = 1 + below(MAX_TILE);
+    model.slots[0] = below(model.tile);
+    for (int slot = model.slots[0] + 1; slot < model.tile; slot++) {
+      if (below(2)) model.slots[model.visible++] = slot;
+    }
+    MPI_Type_create_indexed_block(model.visible, 1, model.slots, model.etype, &blocks);
+    MPI_Type_create_resized(blocks, 0, (MPI_Aint)model.tile * model.etype_size, &filetype);
+    MPI_Type_commit(&filetype);
+    MPI_Type_free(&blocks);
+  }
+  TRACE("view from %ld of %d in %d etypes of %d bytes, from slot %d", displacement, model.visible,
+        model.tile, model.etype_size, model.slots[0]);
+  OK(MPI_File_set_view(file, displacement, model.etype, filetype, "native", MPI_INFO_NULL));
+  if (filetype != model.etype) MPI_Type_free(&filetype);
+}
+
+static void get_size(void) {
+  MPI_Offset size = -1;
+  TRACE("get the size");
+  OK(MPI_File_get_size(file, &size));
+  EXPECT_EQ(size, model.size);
+}
+
+static void set_size(void) {
+  long size = below(model.size + 50);
+  TRACE("set the size to %ld", size);
+  if (size < model.size) memset(model.bytes + size, 0, model.size - size);
+  model.size = size;
+  OK(MPI_File_set_size(file, size));
+}
+
+static void set_atomicity(void) {
+  int flag = below(3) == 0;
+  TRACE("set atomicity to %d", flag);
+  OK(MPI_File_set_atomicity(file, flag));
+}
+
+static void open_file(int extra_mode) {
+  file = open_with(MPI_COMM_WORLD, "out", MPI_MODE_RDWR | extra_mode);
+  model_plain_view(0, MPI_BYTE);
+  if (extra_mode == MPI_MODE_APPEND) model.pointer = model.size;
+}
+
+static void close_and_compare(void) {
+  static unsigned char bytes[ROOM];
+  OK(MPI_File_close(&file));
+  EXPECT_EQ(slurp("out", bytes, ROOM), model.size);
+  EXPECT_EQ(memcmp(bytes, model.bytes, model.size), 0);
+}
+
+static void reopen(void) {
+  TRACE("reopen");
+  close_and_compare();
+  open_file(below(2) ? MPI_MODE_APPEND : 0);
+}
+
+static void random_programs(void) {
+  static const struct {
+    void (*run)(void);
+    int weight;
+  } steps[] = {{one_rank_transfers, 30},
+               {all_transfer_in_order, 20},
+               {all_write_at_once, 8},
+               {seek, 15},
+               {one_rank_uses_an_offset, 7},
+               {set_view, 10},
+               {get_size, 4},
+               {set_size, 2},
+               {set_atomicity, 2},
+               {reopen, 2}};
+  long first = setting("MODEL_SEED", 1);
+  for (long seed = first; seed < first + setting("MODEL_SEEDS", 50); seed++) {
+    random_state = seed * 0x9e3779b97f4a7c15U;
+    memset(model.bytes, 0, model.size);
+    model.size = 0;
+    EXPECT(rank != 0 || seed == first || remove("out") == 0);
+    barrier();
+    open_file(MPI_MODE_CREATE);
+    for (int step = 0; step < STEPS && !has_failed(); step++) {
+      int kind = 0;
+      for (int lot = below(100); lot >= steps[kind].weight; kind++) lot -= steps[kind].weight;
+      steps[kind].run();
+      TRACE("; the pointer is %ld, and the size %ld\n", model.pointer, model.size);
+      EXPECT_EQ(position(file), model.pointer);
+    }
+    close_and_compare();
+    if (has_failed()) {
+      if (rank == 0) printf("to see why, set MODEL_SEED=%ld MODEL_TRACE=1\n", seed);
+      return;
+    }
+  }
+}
+
+const struct test_case model_cases[] = {CASE(random_programs), {0}};

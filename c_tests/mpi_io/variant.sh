@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# Sourced by a test script, to launch programs under the variant that its environment describes:
+# MPI, RANKS, COMPONENT, PRELOAD, ACTIVE and SKIP, as in Variant.cmake, and PROGRAMS, their folder.
+
+here=$(dirname "${BASH_SOURCE[0]}")
+cases=$PROGRAMS/cases
+skips=()
+for name in $SKIP; do skips+=("-$name"); done
+# Put before a program, so that the launcher itself does not get the layer.
+layer=(env ${PRELOAD:+"LD_PRELOAD=$PRELOAD"})
+
+fail() { echo "failed: $*" && exit 1; }
+skip() { echo "skipped: $*" && exit 77; }
+
+# mpi ACTION ARGUMENT...: scripts/mpi, in an empty folder. The output is also left in ./log.
+mpi() {
+  rm -rf files
+  mkdir -p files/a files/b
+  (cd files && "$here/../../scripts/mpi" "$MPI" ${COMPONENT:+--component "$COMPONENT"} "$@") 2>&1 |
+    tee log
+}
+
+# run CASE...
+run() { mpi run -n "$RANKS" "${layer[@]}" "$cases" "$@" "${skips[@]}"; }
+
+# on_two_nodes PROGRAM ARGUMENT...: one rank on each of two simulated nodes. Open MPI only.
+on_two_nodes() {
+  OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo \
+    OMPI_MCA_plm_rsh_agent=$here/other_node.sh PRTE_MCA_plm_ssh_agent=$here/other_node.sh \
+    mpi run -n 2 --host node-a,node-b "${layer[@]}" "$@"
+}
+
+logged() { grep -qE "$1" log || fail "the output lacks \"$1\""; }
+not_logged() { ! grep -qE "$1" log || fail "the output has \"$1\""; }
+
+# isolate ARGUMENT...: starts the script again, with a /dev/shm of its own.
+isolate() {
+  [[ -z ${ISOLATED:-} ]] || return 0
+  local unshare=(unshare --mount --ipc)
+  ((EUID == 0)) || unshare+=(--map-root-user)
+  "${unshare[@]}" mount -t tmpfs none /dev/shm || skip "this needs a private mount namespace"
+  ISOLATED=1 exec "${unshare[@]}" sh -c 'mount -t tmpfs none /dev/shm && exec "$@"' sh "$0" "$@"
+}
+
+# leftovers CASE: runs a case that is killed, and lists in ./left what is not the transport's own.
+leftovers() {
+  ! OMPI_MCA_odls_base_sigkill_timeout=0 run "$1" >/dev/null || fail "$1 survived"
+  logged 'signal 9|Killed'
+  {
+    find /dev/shm "files/$1" -type f ! -name out ! -name '*_segment.*' ! -name 'ucx_*' \
+      ! -name '*.locktest.*'
+    ipcs -s | grep ^0x || true
+  } >left
+}
