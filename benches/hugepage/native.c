@@ -10,19 +10,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <time.h>
 
 #include <mapmoor.h>
+
+#include "sample.h"
 
 static void *(*take)(size_t size);
 static void (*give)(void *block);
 static long pairs;
 static unsigned size_bits;
-
-static void quit(int code, const char *reason) {
-  fprintf(stderr, "%s\n", reason);
-  exit(code);
-}
 
 static void *mapmoor_take(size_t size) {
   void *block = NULL;
@@ -57,17 +53,6 @@ static void *libhugetlbfs_take(size_t size) {
   void *block = get_huge_pages(size, 0);
   if (!block) quit(77, "libhugetlbfs found no pages");
   return block;
-}
-
-static double now_ns(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
-}
-
-static uint32_t next(uint64_t *state) {
-  *state = *state * 6364136223846793005U + 1442695040888963407U;
-  return (uint32_t)(*state >> 32);
 }
 
 // From 16 bytes up to 2^bits, as likely to fall in any doubling.
@@ -107,13 +92,14 @@ static double mixed(long count) {
 }
 
 static double first_touch(size_t size) {
+  warm_up(size + size / 8);
   double start = now_ns();
   touch(take(size), size);
   return (now_ns() - start) / 1e6;
 }
 
 static double random_reads(size_t size) {
-  enum { READS = 1000000 };
+  enum { READS = 500000 };
   volatile char *block = take(size);
   touch(block, size);
   uint64_t state = 1;

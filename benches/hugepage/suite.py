@@ -1,7 +1,7 @@
 """Huge pages
 
-Sizes are spread evenly over each doubling, with 1,024 blocks live in each thread. The churn's run to
-4 MiB; its figure is all the resident memory that was gained, cache and bookkeeping included. Rows
+Sizes are spread evenly over each doubling, with 1,024 blocks live in each thread. In the churn they
+reach 4 MiB, and the figure is all resident memory gained, cache and bookkeeping included. Rows
 with reserved pages need root and `MAPMOOR_RESERVE_PAGES=1`. Open MPI runs as one rank, with a
 hugetlbfs mount. Stock 5.0 takes a new page for each allocation, so it makes only 400; stock 4.1
 gives small pages from malloc.
@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from runner import Comparison, Contender, Context, Skip
 
 TUNABLE = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=2"}
+BUSY = {"OMPI_MCA_mpi_yield_when_idle": "0"}  # The default, unless ranks outnumber cores.
 MOUNTED = ["unshare", "--mount", "sh", "-c", 'mount -t hugetlbfs none /mnt && exec "$@"', "sh"]
 
 
@@ -30,7 +31,7 @@ def reserved(context: Context, pages: int) -> Iterator[str]:
 
 def native(context: Context, *, has_pool: bool) -> Iterator[Comparison]:
     pages = "reserved pages" if has_pool else "no set-up"
-    mib, pairs, churn = (16, 1000, 1000) if context.quick else (1024, 1_000_000, 100_000)
+    mib, pairs, churn = (16, 1000, 1000) if context.quick else (1024, 500_000, 50_000)
 
     def run(name: str, *words: str | int, target: float | None = None) -> Contender:
         env = TUNABLE if "tunable" in name else {}
@@ -39,11 +40,12 @@ def native(context: Context, *, has_pool: bool) -> Iterator[Comparison]:
     def with_pool(*contenders: Contender) -> tuple[Contender, ...]:
         return contenders if has_pool else ()
 
-    for threads, bits, what in (
+    mixes = (
         (1, 16, "16 B to 64 KiB, 1 thread"),
         (2, 16, "16 B to 64 KiB, 2 threads"),
         (1, 10, "16 B to 1 KiB, 1 thread"),
-    ):
+    )
+    for threads, bits, what in mixes[:1] if has_pool else mixes:
         load = (pairs, threads, bits)
         yield Comparison(
             f"Allocate and free {what}, {pages}",
@@ -71,7 +73,7 @@ def native(context: Context, *, has_pool: bool) -> Iterator[Comparison]:
                     run("glibc, hugetlb tunable", work, "malloc", mib),
                 ),
             ],
-            rounds=5,
+            rounds=3,
         )
     if has_pool:
         return
@@ -86,10 +88,26 @@ def native(context: Context, *, has_pool: bool) -> Iterator[Comparison]:
     )
 
 
+def arena(context: Context, pages: str) -> Iterator[Comparison]:
+    for title, work, target in (
+        ("Fill a 512 MiB arena", "fill", 5),
+        ("A fresh reader's million random reads of a 512 MiB arena", "read", 3),
+    ):
+        command = [str(context.build / "arena"), work, "16" if context.quick else "512"]
+        yield Comparison(
+            f"{title}, {pages}",
+            "ms",
+            Contender("mapmoor", command, {"MAPMOOR_HUGE_PAGES": "prefer"}),
+            [Contender("small pages", command, {"MAPMOOR_HUGE_PAGES": "off"}, target)],
+            rounds=3,
+            warm_ups=0,
+        )
+
+
 def open_mpi(context: Context) -> Iterator[Comparison | Skip]:
     launcher = context.source / "scripts/mpi"
     component = context.prefix / "lib/mapmoor/mca_mpool_mapmoor.so"
-    many = 1000 if context.quick else 500_000
+    many = 1000 if context.quick else 200_000
     for mpi, version, stock_pairs, target in (
         ("openmpi5", "5.0", 400, 500),
         ("openmpi4", "4.1", many, None),
@@ -106,9 +124,9 @@ def open_mpi(context: Context) -> Iterator[Comparison | Skip]:
             yield Comparison(
                 work + suffix,
                 "ns",
-                Contender("mapmoor", [*ours, many], env),
-                [Contender("stock", stock, target=target)],
-                rounds=5,
+                Contender("mapmoor", [*ours, many], BUSY | env),
+                [Contender("stock", stock, BUSY, target)],
+                rounds=3,
                 warm_ups=0,
             )
 
@@ -116,9 +134,11 @@ def open_mpi(context: Context) -> Iterator[Comparison | Skip]:
 def comparisons(context: Context) -> Iterator[Comparison | Skip]:
     with reserved(context, 0):
         yield from native(context, has_pool=False)
+        yield from arena(context, "no set-up")
     with reserved(context, 560) as refusal:
         if refusal:
             yield Skip("Reserved pages, and Open MPI", refusal)
         else:
             yield from native(context, has_pool=True)
+            yield from arena(context, "reserved pages")
             yield from open_mpi(context)

@@ -83,9 +83,25 @@ static void every_argument_is_checked(void) {
   CHECK_OK(mapmoor_hugepage_free(NULL));
 }
 
+static void shm_and_arena_take_a_huge_pages_option(void) {
+  mapmoor_shm *shm = NULL;
+  mapmoor_arena *arena = NULL;
+  mapmoor_shm_options for_shm = {.struct_size = sizeof for_shm, .huge_pages = 4};
+  mapmoor_arena_options for_arena = {.struct_size = sizeof for_arena, .huge_pages = 4};
+  for_shm.backend = MAPMOOR_SHM_PRIVATE;
+  CHECK_FAILS(mapmoor_shm_get("", 0, 1, MIB, &for_shm, &shm), INVALID, "options.huge_pages");
+  CHECK_FAILS(mapmoor_arena_create(0, MIB, &for_arena, &arena), INVALID, "options.huge_pages");
+  for_shm.huge_pages = for_arena.huge_pages = MAPMOOR_HUGE_PAGES_PREFER;
+  CHECK_OK(mapmoor_shm_get("", 0, 1, MIB, &for_shm, &shm));
+  CHECK_OK(mapmoor_arena_create(0, MIB, &for_arena, &arena));
+  mapmoor_shm_release(shm);
+  mapmoor_arena_close(arena);
+}
+
 int main(void) {
   RUN(a_block_keeps_its_bytes_through_realloc);
   RUN(a_query_agrees_with_the_sizes);
   RUN(every_argument_is_checked);
+  RUN(shm_and_arena_take_a_huge_pages_option);
   return 0;
 }

@@ -4,6 +4,8 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_CROSSCOMPILING)
 endif()
 
 set(launcher "${CMAKE_COMMAND}" -E env "MAPMOOR_DEPS=${MAPMOOR_DEPS}" "${MAPMOOR_SOURCE_DIR}/scripts/mpi")
+add_library(later_version MODULE later_version.c)
+
 foreach(mpi openmpi4 openmpi5)
   execute_process(COMMAND ${launcher} ${mpi} check RESULT_VARIABLE missing ERROR_QUIET)
   if(missing)
@@ -17,7 +19,7 @@ foreach(mpi openmpi4 openmpi5)
     DEPENDS probe.c
     VERBATIM)
   add_custom_target(mpool_${mpi} ALL DEPENDS probe_${mpi})
-  foreach(case hints settings default_hints threads python against_stock)
+  foreach(case hints settings default_hints threads python unknown_version against_stock)
     mapmoor_add_test(mpool.${mpi}.${case} "${CMAKE_CURRENT_SOURCE_DIR}/cases.sh" ${case} ${mpi}
                      "${CMAKE_CURRENT_BINARY_DIR}/probe_${mpi}"
                      "${MAPMOOR_DROP_IN_DIR}/mca_mpool_mapmoor.so")

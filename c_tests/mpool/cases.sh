@@ -58,6 +58,11 @@ mpi = ctypes.CDLL(sys.argv[1])
 sys.exit(mpi.MPI_Init(None, None) or mpi.MPI_Finalize())' "$library" 2>log
     grep '^mapmoor: mpool: active' log
     ;;
+  unknown_version)
+    later=$(dirname "$probe")/liblater_version.so
+    expect small ours exec env MAPMOOR_LOG=1 LD_PRELOAD="$later" "$probe" pages mpool=mapmoor 2>log
+    grep 'Open MPI "6.0.0a1" is not known' log
+    ;;
   against_stock)
     exec "$scripts/with-huge-pages" 16 -- unshare --mount "$0" with_a_mount "${@:2}"
     ;;

@@ -64,9 +64,12 @@ pub(super) fn huge_pages(value: u32) -> Result<Option<HugePages>> {
     }
 }
 
-#[inline]
+#[inline(always)]
 unsafe fn read_options(options: *const mapmoor_hugepage_options) -> Result<Options> {
-    // SAFETY: the caller passes an options struct, or NULL.
+    if options.is_null() {
+        return Ok(Options::default());
+    }
+    // SAFETY: the caller passes an options struct.
     let given = unsafe { args::options(options)? };
     let known = [MAPMOOR_HUGEPAGE_STRICT, MAPMOOR_HUGEPAGE_LAZY, MAPMOOR_HUGEPAGE_BIND];
     let [strict, lazy, bind] = args::flags(given.flags, known)?;

@@ -110,11 +110,17 @@ impl Heap {
         if let Some(slab) = slab.filter(|&slab| slab != NONE) {
             return Some(self.take_slot(slab));
         }
+        self.alloc_in_hole(size, alignment)
+    }
+
+    #[inline(never)]
+    fn alloc_in_hole(&mut self, size: usize, alignment: usize) -> Option<usize> {
         let hole = self.find_hole(footprint(size, alignment), alignment, usize::MAX)?;
         Some(self.alloc_in(hole, size, alignment))
     }
 
     /// The same for a heap of large blocks, in which each fills its segment.
+    #[inline(never)]
     pub fn alloc_whole(&mut self, size: usize, alignment: usize) -> Option<usize> {
         let hole = self.find_hole(size, alignment, size + size / 4)?;
         let Span { start, end, .. } = self.spans[hole];
@@ -135,7 +141,7 @@ impl Heap {
     }
 
     /// The live block that starts at `address`.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, address: usize) -> Option<Block> {
         let segment = self.segment_at(address)?;
         let id = *self.segments[segment].spans.get((address - self.starts[segment]) / UNIT)?;
@@ -167,11 +173,12 @@ impl Heap {
         if let Use::Slab { live, .. } = &mut self.spans[id].used_as {
             let was_full = *live == all_slots(block.size);
             *live &= !(1 << block.slot);
-            let (is_empty, list) = (*live == 0, &mut self.slabs[bin(block.size / GRAIN)]);
+            if !was_full && *live != 0 {
+                return None;
+            }
+            let list = &mut self.slabs[bin(block.size / GRAIN)];
             if was_full {
                 self.spans.link(list, id);
-            }
-            if !is_empty {
                 return None;
             }
             // The last slab of a size stays, for a program that takes and frees one block in turn.
@@ -258,7 +265,7 @@ impl Heap {
         self.take_slot(slab)
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_slot(&mut self, slab: SpanId) -> usize {
         let span = &mut self.spans[slab];
         let Use::Slab { slot, live } = &mut span.used_as else { unreachable!("not a slab") };

@@ -100,7 +100,7 @@ fn block_size(size: u64) -> Result<usize> {
     bounded(size, "a block")
 }
 
-#[inline]
+#[inline(always)]
 fn place(policy: &Policy, size: usize, alignment: usize) -> Result<NonNull<u8>> {
     let natural = if size & (policy.page_size - 1) == 0 { policy.page_size } else { 0 };
     let policy = Policy { large: size >= LARGE.max(policy.page_size), ..*policy };

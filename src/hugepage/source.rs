@@ -98,7 +98,7 @@ fn ordinary(policy: &Policy, length: usize, needed: usize, alignment: usize) -> 
         return Ok(pages);
     }
     huge::populate(pages.range(), crate::sys::process::page_size())?;
-    if transparent.is_some() {
+    if transparent.is_some() && Backing::of(pages.range()) != Backing::Transparent {
         // Tries harder than a fault does. What came of it is checked below.
         let _ = huge::collapse(pages.range());
     }

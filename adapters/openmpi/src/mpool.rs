@@ -1,10 +1,11 @@
 //! `mpool/mapmoor`: serves `MPI_Alloc_mem` from mapmoor's huge page allocator.
 
+use std::cell::RefCell;
 use std::ffi::{CStr, c_char, c_int, c_ulong, c_void};
 use std::ptr::{self, NonNull};
 use std::sync::OnceLock;
 
-use mapmoor::hugepage::{self, Options};
+use mapmoor::hugepage::{self, Choice, Options};
 use mapmoor::{Result, settings};
 
 use crate::host::Version;
@@ -50,6 +51,24 @@ struct State {
     defaults: Options,
     sizes: Vec<u64>,
     modules: Vec<Module>,
+}
+
+impl State {
+    /// The host asks at every allocation, and a program tends to repeat its hints.
+    fn choose(&self, hints: &CStr) -> Result<Choice> {
+        thread_local! {
+            static LAST: RefCell<(Vec<u8>, Option<Choice>)> = RefCell::default();
+        }
+        let known = |(last, choice): &(Vec<u8>, Option<Choice>)| {
+            choice.filter(|_| last == hints.to_bytes())
+        };
+        if let Ok(Some(choice)) = LAST.try_with(|last| known(&last.borrow())) {
+            return Ok(choice);
+        }
+        let choice = hugepage::query_among(&self.sizes, &hints.to_string_lossy(), &self.defaults)?;
+        let _ = LAST.try_with(|last| last.replace((hints.to_bytes().into(), Some(choice))));
+        Ok(choice)
+    }
 }
 
 static STATE: OnceLock<State> = OnceLock::new();
@@ -132,14 +151,12 @@ unsafe extern "C" fn query(
     priority: *mut c_int,
     module: *mut *const Module,
 ) -> c_int {
-    let Some(State { defaults, sizes, modules }) = STATE.get().filter(|it| !it.sizes.is_empty())
-    else {
+    let Some(state) = STATE.get().filter(|it| !it.sizes.is_empty()) else {
         return OPAL_ERR_NOT_AVAILABLE;
     };
     // SAFETY: the host passes a C string, or NULL.
     let hints = if hints.is_null() { c"" } else { unsafe { CStr::from_ptr(hints) } };
-    let Ok(choice) = guard(|| hugepage::query_among(sizes, &hints.to_string_lossy(), defaults))
-    else {
+    let Ok(choice) = guard(|| state.choose(hints)) else {
         return OPAL_ERR_NOT_FOUND;
     };
     // SAFETY: the host passes writable pointers, or NULL.
@@ -149,7 +166,9 @@ unsafe extern "C" fn query(
             priority.write(choice.priority + 1);
         }
         if !module.is_null() {
-            module.write(&modules[sizes.partition_point(|&size| size < choice.page_size)]);
+            module.write(
+                &state.modules[state.sizes.partition_point(|&size| size < choice.page_size)],
+            );
         }
     }
     OPAL_SUCCESS

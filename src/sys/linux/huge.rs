@@ -194,22 +194,18 @@ pub fn touch(address: usize) -> io::Result<()> {
     Ok(Errno::result(status).map(drop)?)
 }
 
-/// Turns a range into transparent huge pages now. It needs Linux 6.1.
+/// Turns the aligned parts of a range into transparent huge pages now. It needs Linux 6.1.
 pub fn collapse(range: Range<usize>) -> io::Result<()> {
-    let collapse_one = |start| {
-        // A page is busy while another process does the same, or has just touched it.
-        for _ in 0..100 {
-            match advise(start..start + span(), MADV_COLLAPSE) {
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    std::thread::sleep(std::time::Duration::from_millis(1));
-                }
-                result => return result,
+    // A page is busy while another process does the same, or has just touched it.
+    for _ in 0..100 {
+        match advise(range.clone(), MADV_COLLAPSE) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                std::thread::sleep(std::time::Duration::from_millis(1));
             }
+            result => return result,
         }
-        Err(io::ErrorKind::WouldBlock.into())
-    };
-    let whole = range.start.next_multiple_of(span())..range.end / span() * span();
-    whole.step_by(span()).try_for_each(collapse_one)
+    }
+    Err(io::ErrorKind::WouldBlock.into())
 }
 
 /// Which kinds of page are present in a range.

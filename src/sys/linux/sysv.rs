@@ -129,8 +129,8 @@ impl Segment {
     /// Maps the whole segment, where its huge pages can be used.
     pub fn attach(self, writable: bool) -> io::Result<Region> {
         let flags = if writable { 0 } else { libc::SHM_RDONLY };
-        // SAFETY: without SHM_REMAP, the kernel takes only an address that is free.
         let at = |hint| {
+            // SAFETY: without SHM_REMAP, the kernel takes only an address that is free.
             Errno::result(unsafe { libc::shmat(self.0, ptr::without_provenance(hint), flags) })
         };
         let size = self.describe()?.shm_segsz;
