@@ -14,6 +14,7 @@ enum { STEPS = 60, MAX_COUNT = 24, MAX_ETYPE = 8, MAX_TILE = 6, ROOM = 1 << 20 }
 
 static struct {
   unsigned char bytes[ROOM];
+  bool is_written[ROOM];  // The standard leaves the other bytes undefined.
   long size;
   long pointer;  // In etypes.
   // The view: from `displacement`, tiles of `tile` etypes, of which those in `slots` are visible.
@@ -92,6 +93,7 @@ static int imitate(bool is_write, long index, struct data *data) {
       unsigned char *in_memory = &data->bytes[data->places[i] * model.etype_size + byte];
       if (is_write) {
         model.bytes[at] = *in_memory;
+        model.is_written[at] = true;
         if (at >= model.size) model.size = at + 1;
       } else if (at < model.size) {
         *in_memory = model.bytes[at];
@@ -145,10 +147,10 @@ static void transfer(int who, bool is_write, enum form form, long index, int ety
     MPI_Status status = {0};
     perform(is_write, form, index, &actual, &status);
     EXPECT_EQ(bytes_in(&status), moved);
-    // The rest of the buffer is undefined after a short read.
-    for (int byte = moved; byte < etypes * model.etype_size; byte++) {
-      int at = actual.places[byte / model.etype_size] * model.etype_size + byte % model.etype_size;
-      expected.bytes[at] = actual.bytes[at];
+    for (int byte = 0; byte < etypes * model.etype_size; byte++) {
+      int i = byte / model.etype_size, rest = byte % model.etype_size;
+      int at = actual.places[i] * model.etype_size + rest;
+      if (!model.is_written[offset_of(index + i) + rest]) expected.bytes[at] = actual.bytes[at];
     }
     EXPECT_EQ(memcmp(actual.bytes, expected.bytes, sizeof actual.bytes), 0);
   }
@@ -237,7 +239,7 @@ static void get_size(void) {
 static void set_size(void) {
   long size = below(model.size + 50);
   TRACE("set the size to %ld", size);
-  if (size < model.size) memset(model.bytes + size, 0, model.size - size);
+  if (size < model.size) memset(model.is_written + size, 0, model.size - size);
   model.size = size;
   OK(MPI_File_set_size(file, size));
 }
@@ -258,7 +260,9 @@ static void close_and_compare(void) {
   static unsigned char bytes[ROOM];
   OK(MPI_File_close(&file));
   EXPECT_EQ(slurp("out", bytes, ROOM), model.size);
-  EXPECT_EQ(memcmp(bytes, model.bytes, model.size), 0);
+  for (long at = 0; at < model.size; at++) {
+    if (model.is_written[at]) EXPECT_EQ(bytes[at], model.bytes[at]);
+  }
 }
 
 static void reopen(void) {
@@ -284,7 +288,7 @@ static void random_programs(void) {
   long first = setting("MODEL_SEED", 1);
   for (long seed = first; seed < first + setting("MODEL_SEEDS", 50); seed++) {
     random_state = seed * 0x9e3779b97f4a7c15U;
-    memset(model.bytes, 0, model.size);
+    memset(model.is_written, 0, model.size);
     model.size = 0;
     EXPECT(rank != 0 || seed == first || remove("out") == 0);
     barrier();
