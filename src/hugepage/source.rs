@@ -6,6 +6,7 @@ use super::system::{self, shortage};
 use super::{Backing, DEFAULT_PAGE_SIZE};
 use crate::error::{Context, ensure, error};
 use crate::sys::huge::{self, Pages};
+use crate::sys::{memory, process};
 use crate::units::Bytes;
 use crate::{Result, settings};
 
@@ -90,6 +91,12 @@ fn ordinary(policy: &Policy, length: usize, needed: usize, alignment: usize) -> 
     let transparent = transparent.filter(|&size| size <= length.max(policy.page_size));
     let length = length.next_multiple_of(transparent.unwrap_or(DEFAULT_PAGE_SIZE));
     let alignment = alignment.max(transparent.unwrap_or(DEFAULT_PAGE_SIZE));
+    if !policy.lazy {
+        // Filling more than there is would call the OOM killer.
+        if let Some(free) = memory::shortage(length as u64)? {
+            return Err(error!(NoMemory, "memory and swap have {} free", Bytes(free)));
+        }
+    }
     let pages = Pages::ordinary(length, alignment)?;
     bind(&pages, policy)?;
     let shown = Bytes(length as u64);
@@ -97,7 +104,7 @@ fn ordinary(policy: &Policy, length: usize, needed: usize, alignment: usize) -> 
         settings::log(format_args!("hugepage: mapped {shown}, to be filled when touched"))?;
         return Ok(pages);
     }
-    huge::populate(pages.range(), crate::sys::process::page_size())?;
+    huge::populate(pages.range(), process::page_size())?;
     if transparent.is_some() && Backing::of(pages.range()) != Backing::Transparent {
         // Tries harder than a fault does. What came of it is checked below.
         let _ = huge::collapse(pages.range());

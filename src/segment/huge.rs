@@ -89,7 +89,7 @@ impl HugePages {
         }
         let why = format!(
             "transparent huge pages need Linux 6.1, free memory and a segment of {} or more, and {}",
-            Bytes(PAGE),
+            Bytes(system::transparent().map_or(PAGE, |it| it.page_size)),
             system::shortage(region.len() as u64, PAGE)
         );
         ensure!(self == Self::Prefer, NoSpace, "huge pages are required, but it got {got}: {why}");

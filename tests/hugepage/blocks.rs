@@ -169,6 +169,8 @@ fn senseless_requests_are_refused() {
     assert_fails(hugepage::alloc(1, 3, &default), InvalidArgument, &["alignment, 3"]);
     assert_fails(hugepage::alloc(u64::MAX, 0, &default), OutOfRange, &["limit"]);
     assert_fails(hugepage::alloc(1, 1 << 63, &default), OutOfRange, &["alignment"]);
+    #[cfg(target_pointer_width = "64")]
+    assert_fails(hugepage::alloc(1 << 46, 0, &default), NoMemory, &["64 TiB", "free"]);
     let with_pages_of = |size| hugepage::alloc(1, 0, &options(|it| it.page_size = size));
     assert_fails(with_pages_of(3 * MIB), InvalidArgument, &["power of two"]);
     assert_fails(with_pages_of(1), NotFound, &["sizes available"]);
