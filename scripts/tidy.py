@@ -37,10 +37,11 @@ def main() -> int:
 
     def passes(source: Path) -> bool:
         # Some sources are compiled by a test script, or only on another system.
-        standard = "-std=gnu99" if source.suffix == ".c" else "-std=c++17"
-        plain = ["--", standard, f"-I{ROOT}/include", f"-I{ROOT}/c_tests/support"]
+        plain = ["--", f"-I{ROOT}/include", f"-I{ROOT}/c_tests/support"]
         flags = ["-p", str(DATABASE.parent)] if source in built else plain
-        command = ["clang-tidy", "--quiet", header_filter, str(source), *flags]
+        # CMake leaves the standard out where it is gcc's default, which need not be clang's.
+        standard = "--extra-arg-before=-std=" + ("gnu99" if source.suffix == ".c" else "gnu++17")
+        command = ["clang-tidy", "--quiet", header_filter, standard, str(source), *flags]
         run = subprocess.run(command, capture_output=True, text=True)
         if source not in built and "file not found" in run.stdout:
             print(
