@@ -1,0 +1,28 @@
+mapmoor_source_adapter(mindspore graph_shared_memory.cc)
+
+set(MAPMOOR_MINDSPORE_DIR "" CACHE PATH "MindSpore 2.0.0's package folder, site-packages/mindspore")
+if(NOT MAPMOOR_DROP_INS OR NOT MAPMOOR_MINDSPORE_DIR)
+  return()
+endif()
+
+# The class's layout is known for this release only.
+if(EXISTS "${MAPMOOR_MINDSPORE_DIR}/version.py")
+  file(STRINGS "${MAPMOOR_MINDSPORE_DIR}/version.py" release REGEX "'2\\.0\\.0'")
+endif()
+if(NOT release)
+  message(FATAL_ERROR "MAPMOOR_MINDSPORE_DIR is not MindSpore 2.0.0: ${MAPMOOR_MINDSPORE_DIR}")
+endif()
+
+enable_language(CXX)
+add_library(mapmoor_mindspore MODULE preload/status.cc)
+target_link_libraries(mapmoor_mindspore PRIVATE mapmoor::mindspore ${CMAKE_DL_LIBS})
+target_compile_features(mapmoor_mindspore PRIVATE cxx_std_17)
+target_include_directories(mapmoor_mindspore PRIVATE class preload)
+target_include_directories(mapmoor_mindspore SYSTEM PRIVATE "${MAPMOOR_MINDSPORE_DIR}")
+# The wheel has the old std::string.
+target_compile_definitions(mapmoor_mindspore PRIVATE _GLIBCXX_USE_CXX11_ABI=0)
+target_link_options(
+  mapmoor_mindspore PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map"
+  LINKER:--gc-sections,--as-needed,-z,defs,-z,nodelete)
+install(TARGETS mapmoor_mindspore DESTINATION "${MAPMOOR_DROP_IN_DIR}")

@@ -1,0 +1,1 @@
+mapmoor_source_adapter(mpich2 shm_memory.c)
