@@ -12,6 +12,7 @@ TEST_NEEDS += $(DEMO_NEEDS)
 TEST_NEEDS += test-tools
 TEST_NEEDS += openmpi4 openmpi5 mpich
 BENCH_NEEDS += $(DEMO_NEEDS)
+BENCH_NEEDS += boost
 BENCH_NEEDS += openmpi4 openmpi5 libhugetlbfs
 
 # PROFILE=dev builds the library quickly, without optimisation.
@@ -27,7 +28,7 @@ define build
 endef
 
 .PHONY: help stage examples demo test test-needs test-rust c-tests test-c test-python test-runner benches bench
-.PHONY: lint tidy lint-quick oldest-rust header freeze clean
+.PHONY: test-mindspore lint tidy lint-quick oldest-rust header freeze clean
 .NOTPARALLEL:
 
 help:
@@ -37,7 +38,8 @@ stage: ## Build mapmoor, and install it in build/prefix
 	@scripts/need $(DEMO_NEEDS)
 	$(call build,.,mapmoor,-DCMAKE_INSTALL_PREFIX="$(STAGE)" -DCMAKE_INSTALL_LIBDIR=lib \
 	  -DMAPMOOR_CARGO_PROFILE=$(PROFILE) \
-	  -Dexecutorch_ROOT="$(MAPMOOR_DEPS)/executorch/executorch")
+	  -Dexecutorch_ROOT="$(MAPMOOR_DEPS)/executorch/executorch" \
+	  -DMAPMOOR_MINDSPORE_DIR="$(wildcard $(MAPMOOR_DEPS)/mindspore/lib/python3.9/site-packages/mindspore)")
 	@cmake --install build/mapmoor >/dev/null
 
 examples: stage
@@ -64,6 +66,11 @@ test-python: ## Test the ExecuTorch drop-in under Python (installs 3 GB)
 	@scripts/need executorch-python
 	@EXECUTORCH_PYTHON="$(MAPMOOR_DEPS)/executorch-python/bin/python" \
 	  $(MAKE) test-c ONLY=executorch TESTS=executorch.python
+
+test-mindspore: ## Test the MindSpore drop-in in the real MindSpore (installs 2 GB)
+	@scripts/need mindspore
+	@MINDSPORE_PYTHON="$(MAPMOOR_DEPS)/mindspore/bin/python" \
+	  $(MAKE) test-c ONLY=mindspore TESTS=mindspore.real
 
 test-runner:
 	python3 -m unittest discover --start-directory benches

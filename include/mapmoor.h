@@ -20,6 +20,9 @@
 // Attaches so that this process cannot write.
 #define MAPMOOR_ARENA_READ_ONLY 1
 
+// Makes `mapmoor_arena_create` take any free key if the given one is in use, instead of attaching.
+#define MAPMOOR_ARENA_KEY_IS_HINT 2
+
 // A timeout that never passes.
 #define MAPMOOR_FOREVER 4294967295
 
@@ -119,7 +122,7 @@ typedef int32_t mapmoor_status;
 typedef struct mapmoor_arena_options {
   // `sizeof(mapmoor_arena_options)`.
   uint32_t struct_size;
-  // `MAPMOOR_ARENA_READ_ONLY`, or 0.
+  // `MAPMOOR_ARENA_*` flags.
   uint32_t flags;
   // The permissions of a new arena. By default `MAPMOOR_ARENA_MODE`, or 0600: no other user.
   uint32_t mode;

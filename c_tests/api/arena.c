@@ -107,7 +107,7 @@ static void two_arenas_for_one_file_get_different_keys(void) {
 
 static void opening_refuses_bad_arguments(void) {
   const mapmoor_status invalid = MAPMOOR_ERROR_INVALID_ARGUMENT, range = MAPMOOR_ERROR_OUT_OF_RANGE;
-  const mapmoor_arena_options flags = {.struct_size = sizeof flags, .flags = 2};
+  const mapmoor_arena_options flags = {.struct_size = sizeof flags, .flags = 1 << 20};
   const mapmoor_arena_options mode = {.struct_size = sizeof mode, .mode = 07777};
   mapmoor_arena *live = create(8), *arena = NULL;
   CHECK_REFUSES_NULL(mapmoor_arena_create(0, 8, NULL, NULL), "arena");

@@ -1,5 +1,5 @@
-// One GraphSharedMemory: `store SIZE KEY`, or `store SIZE file PATH`. It obeys its input, a line for
-// each line. The same body is linked with the original file and with the adapter.
+// One GraphSharedMemory: `store SIZE KEY`, or `store SIZE file PATH`. It obeys its input, a line
+// for each line. The same body is linked with the original file and with the adapter.
 #include <sys/wait.h>
 #include <unistd.h>
 

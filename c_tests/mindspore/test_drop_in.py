@@ -30,7 +30,13 @@ class Case(unittest.TestCase):
         self.assertEqual(int(key) & 0xFF00FFFF, 65 << 24 | os.stat(__file__).st_ino & 0xFFFF)
         client = self.start(reader, "attach", key=(key,))
         self.assertEqual(client.ask("get", 1, 8), "aabbbbbb")
-        for call in [("insert", 2), ("insert", 0), ("insert", -1), ("insert-null",), ("insert-nowhere",)]:
+        for call in [
+            ("insert", 2),
+            ("insert", 0),
+            ("insert", -1),
+            ("insert-null",),
+            ("insert-nowhere",),
+        ]:
             self.assertRegex(server.ask(*call), "^error")
         for call in [("get", 9, 2), ("get", 0, 0), ("get", 0, -1), ("get-null",), ("get-short",)]:
             self.assertRegex(client.ask(*call), "^error")
@@ -117,7 +123,9 @@ class Real(Case):
         script = Path(__file__).with_name("graph.py")
         command = [os.environ["MINDSPORE_PYTHON"], "-B", script, mode, str(port), str(seed)]
         pipe = subprocess.PIPE
-        process = subprocess.Popen(command, env=os.environ | env, stdout=pipe, stderr=pipe, text=True)
+        process = subprocess.Popen(
+            command, env=os.environ | env, stdout=pipe, stderr=pipe, text=True
+        )
         self.addCleanup(lambda: (process.kill(), process.communicate()))
         return process
 
@@ -151,11 +159,11 @@ class Real(Case):
             expected = self.answers("local", port, seed, False)
             self.assertEqual(self.answers("client", port, 9, True), expected)
 
-    def test_an_error_reaches_python_with_its_message(self):
+    def test_an_error_reaches_mindspore_s_log_with_its_message(self):
         os.environ["MAPMOOR_ARENA_MODE"] = "everyone"
         self.addCleanup(os.environ.pop, "MAPMOOR_ARENA_MODE")
         log = self.graph("server", 50070, 1, True).communicate(timeout=120)[1]
-        self.assertRegex(log, "(?s)RuntimeError.*bad MAPMOOR_ARENA_MODE")
+        self.assertRegex(log, r"(?s)\[ERROR\] MD.*bad MAPMOOR_ARENA_MODE")
 
 
 puppets.main()

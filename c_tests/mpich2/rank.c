@@ -44,8 +44,9 @@ static long long size_by_id_then_remove(void) {
 static void obey(const char *command, long first, long second, BOOL use_shm) {
   unsigned char *bytes = group.ch.addr;
   if (strcmp(command, "store") == 0) {
-    printf("%d\n", bytes[first]);
+    const int old = bytes[first];
     bytes[first] = (unsigned char)second;
+    printf("%d\n", old);
   } else if (strcmp(command, "load") == 0) {
     printf("%d\n", bytes[first]);
   } else if (strcmp(command, "table") == 0) {

@@ -131,7 +131,9 @@ class Adapter(Case):
     def test_a_peer_in_another_pid_namespace_is_not_opened(self):
         for _ in self.each(TABLE):
             near = self.start("mapmoor", 0)
-            far = self.start("mapmoor", 1, wrapper=["unshare", "-p", "--mount-proc", "--kill-child"])
+            far = self.start(
+                "mapmoor", 1, wrapper=["unshare", "-p", "--mount-proc", "--kill-child"]
+            )
             self.assertEqual([near.hear(), far.hear()], ["ok", "ok"])
             self.assertEqual([near.ask("peer", 1), far.ask("peer", 0)], ["-1 closed"] * 2)
             self.assertEqual([near.ask("store", 0, 7), far.ask("load")], ["0", "7"])

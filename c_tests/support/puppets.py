@@ -59,7 +59,11 @@ def main():
         if subprocess.run([*unshare, "true"]).returncode:
             print("skipped: this system allows no private namespaces")
             sys.exit(1 if os.environ.get("CI") == "true" else 77)
-        os.execvpe("unshare", [*unshare, sys.executable, "-B", *sys.argv], os.environ | {ISOLATED: "1"})
+        os.execvpe(
+            "unshare", [*unshare, sys.executable, "-B", *sys.argv], os.environ | {ISOLATED: "1"}
+        )
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", "/dev/shm"], check=True)
     result = unittest.main(argv=[sys.argv[0], "-v", *sys.argv[2:]], exit=False).result
-    sys.exit(1 if not result.wasSuccessful() else 77 if len(result.skipped) >= result.testsRun else 0)
+    sys.exit(
+        1 if not result.wasSuccessful() else 77 if len(result.skipped) >= result.testsRun else 0
+    )

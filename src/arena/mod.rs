@@ -33,6 +33,8 @@ pub struct Options {
     pub mode: Option<u32>,
     /// Attaches so that this process cannot write.
     pub read_only: bool,
+    /// Makes [`Arena::create`] take any free key if the given one is in use, instead of attaching.
+    pub key_is_hint: bool,
     /// Whether a new arena has huge pages. By default `MAPMOOR_HUGE_PAGES`, or off.
     pub huge_pages: Option<HugePages>,
 }

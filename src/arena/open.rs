@@ -33,12 +33,10 @@ impl Arena {
     ///
     /// If the key is in use, this attaches instead, and the handle is not the creator's.
     pub fn create(key: i32, size: u64, options: &Options) -> Result<Self> {
-        match key {
-            0 => Self::make(fresh_key()?, size, options, IfTaken::ChooseAnother)
-                .context(|| "cannot create an arena"),
-            _ => Self::make(key, size, options, IfTaken::Attach)
-                .context(|| format!("cannot create {}", label(key))),
-        }
+        let (key, is_hint) =
+            if key == 0 { (fresh_key()?, true) } else { (key, options.key_is_hint) };
+        let if_taken = if is_hint { IfTaken::ChooseAnother } else { IfTaken::Attach };
+        Self::make(key, size, options, if_taken).context(|| format!("cannot create {}", label(key)))
     }
 
     /// Makes an arena whose key is `ftok(path, 65)`, or, if that is in use, any free key.

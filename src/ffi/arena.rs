@@ -12,13 +12,15 @@ pub struct mapmoor_arena(Arena);
 
 /// Attaches so that this process cannot write.
 pub const MAPMOOR_ARENA_READ_ONLY: u32 = 1;
+/// Makes `mapmoor_arena_create` take any free key if the given one is in use, instead of attaching.
+pub const MAPMOOR_ARENA_KEY_IS_HINT: u32 = 2;
 
 /// Options for making or attaching to an arena. A field that is 0 takes its default.
 #[repr(C)]
 pub struct mapmoor_arena_options {
     /// `sizeof(mapmoor_arena_options)`.
     pub struct_size: u32,
-    /// `MAPMOOR_ARENA_READ_ONLY`, or 0.
+    /// `MAPMOOR_ARENA_*` flags.
     pub flags: u32,
     /// The permissions of a new arena. By default `MAPMOOR_ARENA_MODE`, or 0600: no other user.
     pub mode: u32,
@@ -29,9 +31,10 @@ pub struct mapmoor_arena_options {
 
 impl mapmoor_arena_options {
     fn read(self) -> Result<Options> {
-        let [read_only] = args::flags(self.flags, [MAPMOOR_ARENA_READ_ONLY])?;
+        let [read_only, key_is_hint] =
+            args::flags(self.flags, [MAPMOOR_ARENA_READ_ONLY, MAPMOOR_ARENA_KEY_IS_HINT])?;
         let huge_pages = super::hugepage::huge_pages(self.huge_pages)?;
-        Ok(Options { mode: args::nonzero(self.mode), read_only, huge_pages })
+        Ok(Options { mode: args::nonzero(self.mode), read_only, key_is_hint, huge_pages })
     }
 }
 

@@ -158,7 +158,8 @@ pub fn listen() -> Option<String> {
 /// Says that this test cannot run here, and why. The caller then returns.
 pub fn skip(reason: impl Display) {
     // Straight to the stream, which the harness does not capture.
-    writeln!(std::io::stderr(), "SKIPPED {}: {reason}", test_name()).unwrap();
+    let line = format!("SKIPPED {}: {reason}\n", test_name());
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 pub fn is_emulated() -> bool {

@@ -50,7 +50,7 @@ fn run(seed: u64, file: Option<(&SharedFile, u32)>, path: &str) -> Vec<u8> {
         let (actor, records) =
             (random.u32(0..RANKS), [(); RANKS as usize].map(|()| record(&mut random)));
         let one = |call: &dyn Fn(&SharedFile)| {
-            all(&|file, rank| (rank == actor).then(|| call(file)).unwrap_or(()))
+            file.filter(|&(_, rank)| rank == actor).inspect(|(file, _)| call(file))
         };
         let read = |len, call: &dyn Fn(&mut [u8]) -> usize| {
             let mut buffer = vec![0; len];

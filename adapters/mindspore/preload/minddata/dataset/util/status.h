@@ -3,7 +3,7 @@
 
 #include "include/api/status.h"
 
-#define CHECK_FAIL_RETURN_UNEXPECTED(condition, message)                                      \
-  do {                                                                                        \
+#define CHECK_FAIL_RETURN_UNEXPECTED(condition, message)                                          \
+  do {                                                                                            \
     if (!(condition)) return Status(StatusCode::kMDUnexpectedError, __LINE__, __FILE__, message); \
   } while (0)
