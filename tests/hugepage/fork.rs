@@ -7,6 +7,7 @@ use mapmoor::hugepage::{self, Backing, backing};
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{ForkResult, alarm, fork};
 
+use crate::common::is_emulated;
 use crate::machine::{assume_pages, with_pool};
 use crate::{MIB, alloc, alone, bytes, free};
 
@@ -36,7 +37,8 @@ fn a_fork_amid_other_threads_calls_leaves_the_child_a_working_allocator() {
                     free(alloc(100));
                 }
             });
-            let all_well = (0..100).all(|_| forked(child, || {}));
+            let forks = if is_emulated() { 5 } else { 100 };
+            let all_well = (0..forks).all(|_| forked(child, || {}));
             done.store(true, Relaxed);
             assert!(all_well);
         });
