@@ -566,12 +566,12 @@ mapmoor_status mapmoor_shm_barrier(struct mapmoor_shm *shm);
 // Gives the process id of a rank, if it is in this process's PID namespace. Thread-safe.
 mapmoor_status mapmoor_shm_peer_pid(const struct mapmoor_shm *shm, uint32_t rank, uint32_t *pid);
 
-// Copies `size` bytes to `data` from `address` in the process that is `rank`. Thread-safe.
+// Copies the `size` bytes at `address` in the process that is `rank` to `data`. Thread-safe.
 mapmoor_status mapmoor_shm_peer_read(const struct mapmoor_shm *shm,
                                      uint32_t rank,
                                      uint64_t address,
-                                     void *data,
-                                     uint64_t size);
+                                     uint64_t size,
+                                     void *data);
 
 // Copies `size` bytes from `data` to `address` in the process that is `rank`. Thread-safe.
 mapmoor_status mapmoor_shm_peer_write(const struct mapmoor_shm *shm,

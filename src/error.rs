@@ -62,6 +62,20 @@ impl Error {
         Self(Box::new(Details { kind, message: message.into(), os_error: None }))
     }
 
+    // This and `prefixed` are out of line because the library has hundreds of calls to them.
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn formatted(kind: ErrorKind, message: fmt::Arguments<'_>) -> Self {
+        Self::new(kind, fmt::format(message))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn prefixed(mut self, attempt: &dyn fmt::Display) -> Self {
+        self.0.message = format!("{attempt}: {}", self.0.message);
+        self
+    }
+
     /// What went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
@@ -118,19 +132,16 @@ pub(crate) trait Context<T> {
 }
 
 impl<T, E: Into<Error>> Context<T> for Result<T, E> {
+    #[inline]
     fn context<D: fmt::Display>(self, attempt: impl FnOnce() -> D) -> Result<T> {
-        self.map_err(|error| {
-            let mut error = error.into();
-            error.0.message = format!("{}: {}", attempt(), error.0.message);
-            error
-        })
+        self.map_err(|error| error.into().prefixed(&attempt()))
     }
 }
 
 /// `error!(Kind, "format", ...)` makes an [`Error`].
 macro_rules! error {
     ($kind:ident, $($message:tt)+) => {
-        $crate::Error::new($crate::ErrorKind::$kind, format!($($message)+))
+        $crate::Error::formatted($crate::ErrorKind::$kind, format_args!($($message)+))
     };
 }
 

@@ -46,16 +46,20 @@ pub(crate) fn timeout(option: Option<Duration>) -> Result<Duration> {
 fn parse_timeout(text: &str) -> Result<Duration> {
     let bad = || error!(InvalidArgument, "{text:?} is not a time such as 60, 0.5, 250ms or 2min");
     let number = text.trim_end_matches(char::is_alphabetic);
-    let unit = match &text[number.len()..] {
-        "ms" => 0.001,
-        "" | "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
-        "m" | "min" | "mins" | "minute" | "minutes" => 60.0,
-        "h" | "hour" | "hours" => 3600.0,
+    let milliseconds = match &text[number.len()..] {
+        "ms" => 1,
+        "" | "s" | "sec" | "secs" | "second" | "seconds" => 1000,
+        "m" | "min" | "mins" | "minute" | "minutes" => 60_000,
+        "h" | "hour" | "hours" => 3_600_000,
         _ => return Err(bad()),
     };
-    match number.trim().parse::<f64>().map_err(|_| bad())? {
-        0.0 => Ok(Duration::MAX),
-        number => Duration::try_from_secs_f64(number * unit).map_err(|_| bad()),
+    // In integers, since reading a float would add 15 KB to the library.
+    let (whole, fraction) = number.trim().split_once('.').unwrap_or((number.trim(), ""));
+    let digits: u64 = [whole, fraction].concat().parse().map_err(|_| bad())?;
+    let scale = 10u32.checked_pow(fraction.len() as u32).ok_or_else(bad)?;
+    match digits {
+        0 => Ok(Duration::MAX),
+        _ => Ok(Duration::from_millis(digits).checked_mul(milliseconds).ok_or_else(bad)? / scale),
     }
 }
 

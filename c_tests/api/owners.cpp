@@ -26,7 +26,7 @@ void ranks_share_a_segment(const char *name, uint32_t rank) {
   CHECK_EQ(*shm.size(), RANKS * sizeof(uint64_t));
   CHECK(*shm.peer_pid(rank) > 0);
   CHECK_EQ(shm.system_id().status().code(), MAPMOOR_ERROR_UNSUPPORTED);
-  CHECK(shm.peer_read(RANKS, 0, scopes, 1).message().find("no rank 3") != std::string::npos);
+  CHECK(shm.peer_read(RANKS, 0, 1, scopes).message().find("no rank 3") != std::string::npos);
   CHECK(shm.peer_write(RANKS, 0, scopes, 1).message().find("no rank 3") != std::string::npos);
 }
 

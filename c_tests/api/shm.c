@@ -77,7 +77,7 @@ static void ranks_reach_into_each_other(const char *name, uint32_t rank) {
   CHECK(own_pid != 0 && next_pid != 0 && own_pid != next_pid);
 
   const uint64_t address = slots(shm)[next];
-  const mapmoor_status status = mapmoor_shm_peer_read(shm, next, address, &theirs, sizeof theirs);
+  const mapmoor_status status = mapmoor_shm_peer_read(shm, next, address, sizeof theirs, &theirs);
   const bool forbidden = status == MAPMOOR_ERROR_DENIED || status == MAPMOOR_ERROR_UNSUPPORTED;
   if (forbidden) {
     printf("  skipped peer access: %s\n", mapmoor_last_error());
@@ -86,7 +86,7 @@ static void ranks_reach_into_each_other(const char *name, uint32_t rank) {
     CHECK_EQ(theirs, next);
     theirs += 10;
     CHECK_OK(mapmoor_shm_peer_write(shm, next, address, &theirs, sizeof theirs));
-    CHECK(mapmoor_shm_peer_read(shm, next, 0, &theirs, sizeof theirs) != MAPMOOR_OK);
+    CHECK(mapmoor_shm_peer_read(shm, next, 0, sizeof theirs, &theirs) != MAPMOOR_OK);
     CHECK(mapmoor_shm_peer_write(shm, next, UINT64_MAX, &theirs, sizeof theirs) != MAPMOOR_OK);
   }
   // Yama lets a parent into its child but not the reverse, so each rank says how it fared.
@@ -174,16 +174,16 @@ static void other_calls_refuse_bad_arguments(void) {
   CHECK_REFUSES_NULL(mapmoor_shm_system_id(shm, NULL), "id");
   CHECK_REFUSES_NULL(mapmoor_shm_peer_pid(NULL, 0, &pid), "shm");
   CHECK_REFUSES_NULL(mapmoor_shm_peer_pid(shm, 0, NULL), "pid");
-  CHECK_REFUSES_NULL(mapmoor_shm_peer_read(NULL, 0, here, &byte, 1), "shm");
-  CHECK_REFUSES_NULL(mapmoor_shm_peer_read(shm, 0, here, NULL, 1), "data");
+  CHECK_REFUSES_NULL(mapmoor_shm_peer_read(NULL, 0, here, 1, &byte), "shm");
+  CHECK_REFUSES_NULL(mapmoor_shm_peer_read(shm, 0, here, 1, NULL), "data");
   CHECK_REFUSES_NULL(mapmoor_shm_peer_write(NULL, 0, here, &byte, 1), "shm");
   CHECK_REFUSES_NULL(mapmoor_shm_peer_write(shm, 0, here, NULL, 1), "data");
   CHECK_FAILS(mapmoor_shm_peer_pid(shm, 1, &pid), MAPMOOR_ERROR_INVALID_ARGUMENT, "no rank 1");
-  CHECK_FAILS(mapmoor_shm_peer_read(shm, UINT32_MAX, here, &byte, 1),
+  CHECK_FAILS(mapmoor_shm_peer_read(shm, UINT32_MAX, here, 1, &byte),
               MAPMOOR_ERROR_INVALID_ARGUMENT, "no rank");
   CHECK_FAILS(mapmoor_shm_peer_write(shm, 0, here, &byte, UINT64_MAX), MAPMOOR_ERROR_OUT_OF_RANGE,
               "can address");
-  CHECK_OK(mapmoor_shm_peer_read(shm, 0, here, NULL, 0));
+  CHECK_OK(mapmoor_shm_peer_read(shm, 0, here, 0, NULL));
   mapmoor_shm_release(shm);
   mapmoor_shm_release(NULL);
 }

@@ -39,8 +39,8 @@ class Shm : public Owner<mapmoor_shm, mapmoor_shm_release> {
     return detail::call<uint32_t>(mapmoor_shm_peer_pid, handle(), rank);
   }
 
-  Status peer_read(uint32_t rank, uint64_t address, void *data, uint64_t size) const {
-    return mapmoor_shm_peer_read(handle(), rank, address, data, size);
+  Status peer_read(uint32_t rank, uint64_t address, uint64_t size, void *data) const {
+    return mapmoor_shm_peer_read(handle(), rank, address, size, data);
   }
 
   Status peer_write(uint32_t rank, uint64_t address, const void *data, uint64_t size) const {

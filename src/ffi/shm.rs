@@ -12,6 +12,7 @@ use crate::shm::{self, Backend, Meeting, Options, Shm};
 pub struct mapmoor_shm(Shm);
 
 /// The most ranks in a group.
+#[allow(dead_code, reason = "it is for the header")]
 pub const MAPMOOR_MAX_RANKS: u32 = 4096;
 const _: () = assert!(MAPMOOR_MAX_RANKS == shm::MAX_RANKS);
 /// The room that `mapmoor_shm_unique_name` needs.
@@ -198,14 +199,14 @@ pub unsafe extern "C" fn mapmoor_shm_peer_pid(
     })
 }
 
-/// Copies `size` bytes to `data` from `address` in the process that is `rank`. Thread-safe.
+/// Copies the `size` bytes at `address` in the process that is `rank` to `data`. Thread-safe.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapmoor_shm_peer_read(
     shm: *const mapmoor_shm,
     rank: u32,
     address: u64,
-    data: *mut c_void,
     size: u64,
+    data: *mut c_void,
 ) -> mapmoor_status {
     // SAFETY: the caller passes a live handle and a buffer of that size, or NULL.
     guard(|| unsafe {
