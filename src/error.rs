@@ -71,7 +71,7 @@ impl Error {
 
     #[cold]
     #[inline(never)]
-    fn prefixed(mut self, attempt: &dyn fmt::Display) -> Self {
+    pub(crate) fn prefixed(mut self, attempt: &dyn fmt::Display) -> Self {
         self.0.message = format!("{attempt}: {}", self.0.message);
         self
     }

@@ -45,7 +45,7 @@ pub(crate) fn timeout(option: Option<Duration>) -> Result<Duration> {
 
 fn parse_timeout(text: &str) -> Result<Duration> {
     let bad = || error!(InvalidArgument, "{text:?} is not a time such as 60, 0.5, 250ms or 2min");
-    let number = text.trim_end_matches(char::is_alphabetic);
+    let number = text.trim_end_matches(|letter: char| letter.is_ascii_alphabetic());
     let milliseconds = match &text[number.len()..] {
         "ms" => 1,
         "" | "s" | "sec" | "secs" | "second" | "seconds" => 1000,

@@ -16,14 +16,19 @@
 mod cursor;
 mod open;
 
+use std::ops::Range;
 use std::ptr::NonNull;
 
 use crate::error::{Context, ensure, error};
 use crate::segment::keyed;
 use crate::sys::fork::Origin;
+use crate::sys::memory;
 use crate::sys::region::Region;
 use crate::sys::sysv::Segment;
 use crate::{HugePages, Result, range};
+
+/// How many bytes of pages a writer takes at once.
+const STRIDE: usize = 256 << 10;
 
 /// Options for making or attaching to an [`Arena`].
 #[derive(Clone, Debug, Default)]
@@ -81,8 +86,19 @@ impl Arena {
             )
         };
         let offset = insert().context(|| format!("cannot insert into {}", label(self.key)))?;
-        self.region.write(offset as usize, record);
+        let (start, end) = (offset as usize, offset as usize + record.len());
+        if start / STRIDE != end / STRIDE {
+            self.prefault(start / STRIDE + 1..end / STRIDE + 2);
+        }
+        self.region.write(start, record);
         Ok(offset)
+    }
+
+    /// Whoever enters a stride takes the pages of the next, so that no writer stops for each page.
+    #[cold]
+    fn prefault(&self, strides: Range<usize>) {
+        let end = strides.end.saturating_mul(STRIDE).min(self.size as usize);
+        memory::prefault(&self.region, strides.start * STRIDE..end);
     }
 
     /// Fills `into` with the bytes at `offset`.

@@ -153,7 +153,7 @@ impl Group {
                 "rank {rank} is original MPICH2 code, which has no such barrier"
             ));
         }
-        self.exclusively(|| self.pass(|| ()))
+        self.exclusively(|| self.pass(&|| ()))
     }
 
     /// A barrier at which the last rank to arrive runs `lead` on every rank's parcel, in rank
@@ -162,7 +162,7 @@ impl Group {
         &self,
         call: u32,
         parcel: Parcel,
-        lead: impl FnOnce(&mut [Parcel]),
+        lead: &dyn Fn(&mut [Parcel]),
     ) -> Result<Parcel> {
         let seats = self.member.control.seats();
         let load = |rank: usize| seats[rank].parcel.each_ref().map(|word| word.load(Relaxed));
@@ -177,7 +177,7 @@ impl Group {
         self.exclusively(|| {
             seats[rank].call.store(call, Relaxed);
             store(rank, parcel);
-            self.pass(|| {
+            self.pass(&|| {
                 let first = seats[0].call.load(Relaxed);
                 if let Some(odd) = seats.iter().position(|seat| seat.call.load(Relaxed) != first) {
                     return self
@@ -201,7 +201,7 @@ impl Group {
         result
     }
 
-    fn pass(&self, lead: impl FnOnce()) -> Result<()> {
+    fn pass(&self, lead: &dyn Fn()) -> Result<()> {
         let (member, round) = (&self.member, self.round.load(Relaxed));
         let barrier = member.barrier();
         if member.has_passed(round)? {

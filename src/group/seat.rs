@@ -93,12 +93,10 @@ impl Member {
         }
     }
 
-    #[inline]
     pub fn barrier(&self) -> &Barrier {
         self.control.barrier()
     }
 
-    #[inline]
     pub fn seat(&self) -> &Seat {
         &self.control.seats()[self.rank as usize]
     }
@@ -118,7 +116,6 @@ impl Member {
     }
 
     /// Whether a round is open, or else why it never will be.
-    #[inline]
     pub fn look(&self, round: u32) -> Result<bool, Fault> {
         match self.barrier().look(round) {
             Round::Closed => Ok(false),
@@ -128,7 +125,6 @@ impl Member {
         }
     }
 
-    #[inline]
     pub fn has_passed(&self, round: u32) -> Result<bool> {
         self.look(round).map_err(|fault| self.explain(fault))
     }

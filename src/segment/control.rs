@@ -175,19 +175,19 @@ impl Control {
         &self.terms
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn header(&self) -> &Header {
         self.region.get(0)
     }
 
     /// The line that is kept for the group's barrier.
-    #[inline]
+    #[inline(never)]
     pub fn barrier<T: Atomics>(&self) -> &T {
         const { assert!(size_of::<T>() == SEATS - BARRIER) };
         self.region.get(BARRIER)
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn seats(&self) -> &[Seat] {
         self.region.slice(SEATS, self.terms.ranks as usize)
     }

@@ -107,7 +107,7 @@ impl Handle {
     /// Runs a call, and says in its error what it was.
     #[inline]
     fn attempt<T>(&self, verb: &str, call: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
-        call(self).context(|| format!("cannot {verb} {}", self.label))
+        call(self).map_err(|error| error.prefixed(&format_args!("cannot {verb} {}", self.label)))
     }
 }
 

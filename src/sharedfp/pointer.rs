@@ -96,9 +96,9 @@ impl<'a> Pointer<'a> {
         self,
         call: u32,
         arguments: Result<Parcel>,
-        lead: impl FnOnce(&mut [Parcel]) -> Result<(), Parcel>,
+        lead: &dyn Fn(&mut [Parcel]) -> Result<(), Parcel>,
     ) -> Result<u64> {
-        let outcome = self.0.exchange(call, *arguments.as_ref().unwrap_or(&ABSTAINS), |parcels| {
+        let outcome = self.0.exchange(call, *arguments.as_ref().unwrap_or(&ABSTAINS), &|parcels| {
             let failed = parcels.iter().position(|&parcel| parcel == ABSTAINS);
             if let Err(failure) =
                 failed.map_or_else(|| lead(parcels), |rank| Err([FAILED, rank as u64]))
@@ -135,7 +135,7 @@ impl<'a> Pointer<'a> {
         let flags = u64::from(options.append) | u64::from(options.truncate) << 1;
         let own = file.as_ref().ok().copied().flatten();
         let arguments = file.map(|file| [flags, file.map_or(0, |file| file.identity)]);
-        let outcome = self.collective(OPEN, arguments, |parcels| {
+        let outcome = self.collective(OPEN, arguments, &|parcels| {
             unanimous(parcels)?;
             let start = match own {
                 Some(file) if options.truncate => file.truncate().map(|()| 0),
@@ -150,7 +150,7 @@ impl<'a> Pointer<'a> {
     /// Takes consecutive ranges in rank order, and gives this rank's offset.
     pub fn advance_ordered(self, amount: Result<u64>) -> Result<u64> {
         let arguments = amount.and_then(|amount| check_amount(amount).map(|()| [0, amount]));
-        self.collective(ORDERED, arguments, |parcels| {
+        self.collective(ORDERED, arguments, &|parcels| {
             let total = parcels.iter().map(|&[_, amount]| amount.min(MAX_AMOUNT)).sum();
             let mut next = self.take(total).ok_or([OUT_OF_RANGE, 0])?;
             for parcel in parcels {
@@ -165,7 +165,7 @@ impl<'a> Pointer<'a> {
     pub fn seek(self, to: Result<(i64, Whence)>, file: Option<&DataFile>) -> Result<u64> {
         let own = to.as_ref().ok().copied();
         let arguments = to.map(|(offset, whence)| [whence as u64, offset as u64]);
-        self.collective(SEEK, arguments, |parcels| {
+        self.collective(SEEK, arguments, &|parcels| {
             unanimous(parcels)?;
             let (offset, whence) = own.ok_or([FAILED, self.0.rank().into()])?;
             let base = match (whence, file) {
@@ -181,6 +181,6 @@ impl<'a> Pointer<'a> {
 
     /// Waits until every rank is closing.
     pub fn close(self) -> Result<()> {
-        self.0.exchange(CLOSE, [0; 2], |_| ()).map(drop)
+        self.0.exchange(CLOSE, [0; 2], &|_| ()).map(drop)
     }
 }

@@ -80,7 +80,7 @@ impl Shm {
             };
             let group = Group::join(request)?;
             if size <= PREFAULT_LIMIT {
-                memory::prefault(group.memory());
+                memory::prefault(group.memory(), 0..size as usize);
             }
             if options.meeting == Meeting::All {
                 group.barrier()?;

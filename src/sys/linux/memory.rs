@@ -1,8 +1,9 @@
 //! The machine's memory.
 
+use std::ops::Range;
 use std::{fs, io};
 
-use super::super::region::Region;
+use crate::sys::region::Region;
 
 /// The bytes that memory and swap can still supply, if they are fewer than `needed`.
 pub fn shortage(needed: u64) -> io::Result<Option<u64>> {
@@ -19,9 +20,12 @@ pub fn shortage(needed: u64) -> io::Result<Option<u64>> {
     Ok(Some(kibibytes.sum::<u64>() * 1024).filter(|&free| free < needed))
 }
 
-/// Enters a region's pages in this process's page table now, which is cheaper than a fault each.
-pub fn prefault(region: &Region) {
+/// Enters pages of a region in this process's page table now, which is cheaper than a fault each.
+/// The range starts on a page.
+pub fn prefault(region: &Region, range: Range<usize>) {
+    // For shared memory this takes missing pages too, and maps them writable.
     const MADV_POPULATE_READ: i32 = 22;
+    let start = region.at(range.start, range.len());
     // SAFETY: this advice changes no byte. Where it is refused, the pages come by faults.
-    unsafe { libc::madvise(region.start().as_ptr().cast(), region.len(), MADV_POPULATE_READ) };
+    unsafe { libc::madvise(start.as_ptr().cast(), range.len(), MADV_POPULATE_READ) };
 }

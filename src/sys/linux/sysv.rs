@@ -58,7 +58,7 @@ pub fn limits() -> String {
          kernel.shmmax={} bytes each and kernel.shmall={} pages in all; \
          run `mapmoor gc`, or raise them with sysctl",
         used.len(),
-        used.iter().map(|&(_, size)| u128::from(size)).sum::<u128>(),
+        used.iter().fold(0u64, |sum, &(_, size)| sum.saturating_add(size)),
         limit("shmmni").trim(),
         limit("shmmax").trim(),
         limit("shmall").trim(),
