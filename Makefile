@@ -13,7 +13,7 @@ TEST_NEEDS += test-tools
 TEST_NEEDS += openmpi4 openmpi5 mpich
 BENCH_NEEDS += $(DEMO_NEEDS)
 BENCH_NEEDS += boost
-BENCH_NEEDS += openmpi4 openmpi5 libhugetlbfs
+BENCH_NEEDS += openmpi4 openmpi5 mpich libhugetlbfs
 
 # PROFILE=dev builds the library quickly, without optimisation.
 PROFILE = release

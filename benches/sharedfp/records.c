@@ -1,7 +1,7 @@
 // One sample of MPI I/O, from open to close. It is plain MPI, and knows nothing of mapmoor.
 //
 // usage: records shared|ordered|pwrite RECORD_BYTES FILE_BYTES [RUNS]   prints MB/s
-//        records open COUNT                                             prints µs for each
+//        records open COUNT AT_ONCE [RUNS]                              prints µs for each
 //
 // "pwrite" has no MPI I/O and no shared pointer: the ranks' records take turns in the file. Every
 // run's file is checked. The sample is the median of the runs.
@@ -102,11 +102,13 @@ static double throughput(const char *how, long size, long total) {
   return (double)(each * size * ranks) / seconds / 1e6;
 }
 
-static double reopen(long count) {
+static double reopen(long count, long at_once) {
+  MPI_File files[100];
+  REQUIRE(at_once > 0 && at_once <= 100 && count % at_once == 0);
   double start = now();
-  for (long i = 0; i < count; i++) {
-    MPI_File file = open_file();
-    MPI_File_close(&file);
+  for (long done = 0; done < count; done += at_once) {
+    for (long i = 0; i < at_once; i++) files[i] = open_file();
+    for (long i = 0; i < at_once; i++) MPI_File_close(&files[i]);
   }
   double seconds = now() - start;
   if (rank == 0) unlink(path);
@@ -124,16 +126,16 @@ int main(int argc, char **argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_ARE_FATAL);
-  int is_open = argc == 3 && strcmp(argv[1], "open") == 0;
+  int is_open = argc > 3 && strcmp(argv[1], "open") == 0;
   long runs = argc > 4 ? atol(argv[4]) : 3;
-  REQUIRE((is_open || argc > 3) && runs > 0 && runs <= MAX_RUNS);
+  REQUIRE(argc > 3 && runs > 0 && runs <= MAX_RUNS);
 
   // The first open loads libraries.
-  reopen(1);
+  reopen(1, 1);
   double samples[MAX_RUNS];
   for (long run = 0; run < runs; run++) {
-    samples[run] =
-        is_open ? reopen(atol(argv[2])) : throughput(argv[1], atol(argv[2]), atol(argv[3]));
+    samples[run] = is_open ? reopen(atol(argv[2]), atol(argv[3]))
+                           : throughput(argv[1], atol(argv[2]), atol(argv[3]));
   }
   qsort(samples, runs, sizeof *samples, ascending);
   if (rank == 0) printf("%g\n", samples[runs / 2]);

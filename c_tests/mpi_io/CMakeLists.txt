@@ -21,6 +21,9 @@ foreach(mpi openmpi4 openmpi5)
     ENVIRONMENT "OTHER_VERSION=$<TARGET_FILE:other_version>")
 endforeach()
 
+mapmoor_mpi_io_variant(mpi_io.headers MPI openmpi4 SCRIPT "${CMAKE_CURRENT_SOURCE_DIR}/component.sh"
+                       SUITES mirrors)
+
 # A second opinion on the model.
 mapmoor_mpi_io_variant(mpi_io.stock_mpich MPI mpich RANKS 2 SUITES model
                        ENVIRONMENT MODEL_SEEDS=5 "MODEL_WITHOUT=short_reads bad_seeks")

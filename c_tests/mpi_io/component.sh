@@ -19,6 +19,11 @@ case $1 in
     run one_rank_has_a_bad_setting
     logged 'bad MAPMOOR_LOG: "perhaps"'
     ;;
+  mirrors)
+    # Debian ships the internal headers, and conda-forge does not.
+    OPENMPI_INCLUDE_DIRS=$("$here/../../scripts/mpi" "$MPI" cc --showme:incdirs) \
+      "$here/../../scripts/abi" run openmpi
+    ;;
   versions)
     for version in 4.1.2 6.0.0; do
       MAPMOOR_LOG=1 mpi exec env CLAIMED_VERSION=$version LD_PRELOAD="$OTHER_VERSION" "$cases" $small

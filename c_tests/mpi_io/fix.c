@@ -207,23 +207,24 @@ static bool all_can_open(void) {
 
 // With each further descriptor, the open fails at a later step.
 static void one_rank_lacks_descriptors(void) {
-  enum { LIMIT = 200, PLENTY = 7 };
+  enum { LIMIT = 200, PLENTY = 10 };
   struct rlimit usual;
   getrlimit(RLIMIT_NOFILE, &usual);
-  EXPECT(all_can_open());
   for (int poor = ranks - 1; poor >= 0; poor--) {
-    int taken[LIMIT], count = 0;
+    int taken[LIMIT], count = 0, spare = 0;
+    MPI_File ballast[BALLAST];
+    open_ballast(ballast);
     if (rank == poor) {
       setrlimit(RLIMIT_NOFILE, &(struct rlimit){LIMIT, usual.rlim_max});
       while ((taken[count] = dup(STDERR_FILENO)) >= 0) count++;
     }
-    EXPECT(!all_can_open());
-    for (int spare = 1; spare <= PLENTY; spare++) {
+    for (; spare < PLENTY && !all_can_open(); spare++) {
       if (count > 0) close(taken[--count]);
-      EXPECT(all_can_open() || spare < PLENTY);
     }
+    EXPECT(spare > 0 && spare < PLENTY);
     while (count > 0) close(taken[--count]);
     setrlimit(RLIMIT_NOFILE, &usual);
+    close_ballast(ballast);
   }
 }
 
@@ -261,7 +262,7 @@ static void killed_at_any_moment(void) {
   EXPECT(all_can_open());
   signal(SIGALRM, die);
   setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = setting("KILL_US", 5000)}, NULL);
-  while (all_can_open()) continue;
+  for (MPI_File ballast[BALLAST]; all_can_open(); close_ballast(ballast)) open_ballast(ballast);
 }
 
 const struct test_case lone_cases[] = {

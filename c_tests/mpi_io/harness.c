@@ -41,6 +41,14 @@ MPI_File create(const char *path) {
   return open_with(MPI_COMM_WORLD, path, MPI_MODE_CREATE | MPI_MODE_RDWR);
 }
 
+void open_ballast(MPI_File files[BALLAST]) {
+  for (int i = 0; i < BALLAST; i++) files[i] = create("out");
+}
+
+void close_ballast(MPI_File files[BALLAST]) {
+  for (int i = 0; i < BALLAST; i++) OK(MPI_File_close(&files[i]));
+}
+
 MPI_Offset position(MPI_File file) {
   MPI_Offset offset = -1;
   barrier();

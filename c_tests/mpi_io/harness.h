@@ -37,6 +37,10 @@ long setting(const char *name, long otherwise);
 MPI_File open_with(MPI_Comm comm, const char *path, int mode);
 // For reading and writing, in all ranks.
 MPI_File create(const char *path);
+// Opens so many files that the next open cannot reuse anything from an earlier one.
+enum { BALLAST = 5 };
+void open_ballast(MPI_File files[BALLAST]);
+void close_ballast(MPI_File files[BALLAST]);
 // The pointer, between two barriers of MPI_COMM_WORLD.
 MPI_Offset position(MPI_File file);
 int bytes_in(const MPI_Status *status);

@@ -109,6 +109,24 @@ static void file_outlives_its_communicator(void) {
   EXPECT_EQ(order[ranks - 1 - rank], rank);
 }
 
+// Rank 0 pairs up with ranks 1 and 2 in turn, twice with each.
+static void pointer_starts_afresh_with_other_peers(void) {
+  for (int round = 0; round < 6; round++) {
+    MPI_Comm pair;
+    MPI_Offset offset = -1;
+    int size = 0, is_out = rank != 0 && rank != 1 + round / 2 % 2;
+    MPI_Comm_split(MPI_COMM_WORLD, is_out ? rank : 0, rank, &pair);
+    MPI_Comm_size(pair, &size);
+    MPI_File file = open_with(pair, is_out ? "other" : "out", MPI_MODE_CREATE | MPI_MODE_RDWR);
+    OK(MPI_File_write_shared(file, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE));
+    MPI_Barrier(pair);
+    OK(MPI_File_get_position_shared(file, &offset));
+    EXPECT_EQ(offset, size);
+    OK(MPI_File_close(&file));
+    MPI_Comm_free(&pair);
+  }
+}
+
 static void external32_is_big_endian(void) {
   char bytes[100];
   int value = 'a' << 24 | 'b' << 16 | 'c' << 8 | 'd';
@@ -153,17 +171,12 @@ static void waiting_rank_keeps_messages_moving(void) {
 }
 
 const struct test_case keep_cases[] = {
-    CASE(every_record_gets_its_own_range),
-    CASE(append_starts_at_the_end),
-    CASE(short_read_moves_by_the_whole_amount),
-    CASE(mode_is_enforced),
-    CASE(missing_file_is_named_as_such),
-    CASE(one_split_call_at_a_time),
-    CASE(comm_self_has_its_own_pointer),
-    CASE(file_outlives_its_communicator),
-    CASE(external32_is_big_endian),
-    CASE(waiting_rank_keeps_messages_moving),
-    {0},
+    CASE(every_record_gets_its_own_range),        CASE(append_starts_at_the_end),
+    CASE(short_read_moves_by_the_whole_amount),   CASE(mode_is_enforced),
+    CASE(missing_file_is_named_as_such),          CASE(one_split_call_at_a_time),
+    CASE(comm_self_has_its_own_pointer),          CASE(file_outlives_its_communicator),
+    CASE(pointer_starts_afresh_with_other_peers), CASE(external32_is_big_endian),
+    CASE(waiting_rank_keeps_messages_moving),     {0},
 };
 
 // Rank 0's write must wait while rank 1 has locked one byte.

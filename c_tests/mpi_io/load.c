@@ -100,10 +100,10 @@ static long lines_in(const char *path) {
 }
 
 static void reopen(long times) {
-  for (long i = 0; i < times; i++) {
-    MPI_File file = MPI_FILE_NULL;
-    OK(MPI_File_open(MPI_COMM_WORLD, "out", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file));
-    OK(MPI_File_close(&file));
+  for (long i = 0; i < times; i += BALLAST) {
+    MPI_File files[BALLAST];
+    open_ballast(files);
+    close_ballast(files);
   }
   barrier();
 }

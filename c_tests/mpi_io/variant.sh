@@ -24,11 +24,20 @@ mpi() {
 run() { mpi run -n "$RANKS" "${layer[@]}" "$cases" "$@" "${skips[@]}"; }
 
 # on_two_nodes PROGRAM ARGUMENT...: one rank on each of two simulated nodes. Open MPI only.
-on_two_nodes() {
-  OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo \
-    OMPI_MCA_plm_rsh_agent=$here/other_node.sh PRTE_MCA_plm_ssh_agent=$here/other_node.sh \
-    mpi run -n 2 --host node-a,node-b "${layer[@]}" "$@"
-}
+on_two_nodes() (
+  export OMPI_MCA_btl=self,tcp
+  export OMPI_MCA_plm_rsh_agent=$here/other_node.sh PRTE_MCA_plm_ssh_agent=$here/other_node.sh
+  set -- -n 2 --host node-a,node-b "${layer[@]}" "$@"
+  if [[ $MPI == openmpi4 ]]; then
+    OMPI_MCA_btl_tcp_if_include=lo mpi run "$@"
+  else
+    # Its daemons ignore loopback. It always runs in a network namespace of its own.
+    mpi exec sh -ec 'ip link add near type veth peer name far
+      ip address add 192.0.2.1/24 dev near
+      ip link set near up && ip link set far up
+      exec mpiexec --bind-to none "$@"' sh "$@"
+  fi
+)
 
 logged() { grep -qE "$1" log || fail "the output lacks \"$1\""; }
 not_logged() { ! grep -qE "$1" log || fail "the output has \"$1\""; }

@@ -12,6 +12,7 @@ use super::code::{Code, Outcome, check};
 use super::mirror::*;
 use super::mpi::Mpi;
 use super::ranks::Ranks;
+use super::spares::Named;
 use super::view::View;
 
 /// What `f_sharedfp_data` points to, from the selection of this component until the close.
@@ -20,7 +21,7 @@ pub struct State {
     pub fs: *mut mca_fs_base_module_t,
     /// Whether the host reads and writes with plain system calls on `fd`.
     pub is_posix: bool,
-    pub pointer: OnceCell<SharedFile>,
+    pub pointer: OnceCell<Named>,
     /// The bytes that a split call moved, between its two halves.
     pub split: Cell<Option<usize>>,
 }
@@ -90,7 +91,7 @@ impl File {
 
     #[inline]
     pub fn pointer(&self) -> Outcome<&SharedFile> {
-        self.state()?.pointer.get().ok_or(Code(MPI_ERR_OTHER))
+        self.state()?.pointer.get().map(|named| &named.pointer).ok_or(Code(MPI_ERR_OTHER))
     }
 
     pub fn attach(self) {
@@ -107,13 +108,11 @@ impl File {
         }
     }
 
-    pub fn detach(self) {
+    pub fn detach(self) -> Option<State> {
         // SAFETY: the field is NULL or the box that `attach` made, and nothing borrows it now.
         unsafe {
             let state = (&raw mut (*self.fh).f_sharedfp_data).replace(ptr::null_mut());
-            if !state.is_null() {
-                drop(Box::from_raw(state.cast::<State>()));
-            }
+            (!state.is_null()).then(|| *Box::from_raw(state.cast()))
         }
     }
 

@@ -12,6 +12,7 @@ mod mpi;
 mod open;
 mod ranks;
 mod request;
+mod spares;
 mod transfer;
 mod view;
 
@@ -37,6 +38,7 @@ static PRIORITY: AtomicI32 = AtomicI32::new(50);
 static mut mca_sharedfp_mapmoor_component: mca_sharedfp_base_component_t = {
     let mut head = Component::new("ompi", FRAMEWORK, [2, 0, 0]);
     head.register = Some(register);
+    head.close = Some(close);
     mca_sharedfp_base_component_t {
         sharedfpm_version: head,
         sharedfpm_init_query: init_query,
@@ -59,6 +61,11 @@ extern "C" fn register() -> c_int {
         Ok(())
     });
     registered.map_or(OPAL_ERR_NOT_AVAILABLE, |()| OPAL_SUCCESS)
+}
+
+extern "C" fn close() -> c_int {
+    spares::release();
+    OPAL_SUCCESS
 }
 
 extern "C" fn init_query(_progress_threads: bool, _mpi_threads: bool) -> c_int {

@@ -4,6 +4,7 @@
 //! `close`.
 
 use std::ffi::{c_char, c_int};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use super::code::{Code, Outcome, call, check};
 use super::file::File;
 use super::mirror::*;
 use super::ranks::Ranks;
+use super::spares::{self, Named};
 use super::{FRAMEWORK, calls};
 
 /// Stands in for the file system's table until its open, which is the host's very next call.
@@ -69,10 +71,12 @@ pub unsafe extern "C" fn open(
     unsafe { call(fh, |file| open_pointer(file, wants_write_behind(file, info))) }
 }
 
-/// The host has just held a barrier, so no rank needs this one any more.
+/// The host has just held a barrier, so every rank is done with the pointer.
 pub unsafe extern "C" fn close(fh: Handle) -> c_int {
     let body = |file: File| {
-        file.detach();
+        if let Some(named) = file.detach().and_then(|state| state.pointer.into_inner()) {
+            spares::keep(named);
+        }
         Ok(())
     };
     // SAFETY: the host passes its file.
@@ -91,6 +95,15 @@ unsafe fn wants_write_behind(file: File, info: Info) -> bool {
 }
 
 fn open_pointer(file: File, wants_write_behind: bool) -> Outcome {
+    let note = if wants_write_behind { "; write-behind needs libmapmoor_mpi.so" } else { "" };
+    let logged = settings::log(format_args!("{FRAMEWORK}: active on {:?}{note}", file.name()));
+    let spare = spares::draw(file.ranks(), logged.is_ok())?;
+    let named = spare.map_or_else(|| make_pointer(file, logged), Ok)?;
+    file.state()?.pointer.set(named).or(Err(Code(MPI_ERR_OTHER)))
+}
+
+/// A rank that is not `ready` still takes part, so that the others fail too.
+fn make_pointer(file: File, ready: Result<()>) -> Outcome<Named> {
     let ranks = file.ranks();
     let own_name = if ranks.own == 0 { shm::unique_name() } else { Ok(String::new()) };
     let mut name = [0; 64];
@@ -98,18 +111,16 @@ fn open_pointer(file: File, wants_write_behind: bool) -> Outcome {
     let name = ranks.broadcast(name)?;
     let name = name.split(|&byte| byte == 0).next().unwrap_or_default();
 
-    let note = if wants_write_behind { "; write-behind needs libmapmoor_mpi.so" } else { "" };
-    let pointer = own_name
-        .and_then(|_| settings::log(format_args!("{FRAMEWORK}: active on {:?}{note}", file.name())))
-        .and_then(|()| meet(ranks, name));
+    let pointer = ready.and(own_name).and_then(|_| meet(ranks, name));
     let fault = pointer.as_ref().err().filter(|error| error.kind() != ErrorKind::Cancelled);
     if let Some(error) = fault {
-        // As the host's components do: no code can say what went wrong, and the log may be the cause.
-        let line = format!("mapmoor: {FRAMEWORK}: cannot open {:?}: {error}\n", file.name());
+        // As the host's components do: a code cannot say what went wrong, and the log may be off.
+        let line = format!("mapmoor: {FRAMEWORK}: {:?}: {error}\n", file.name());
         let _ = io::stderr().write_all(line.as_bytes());
     }
+    let id = (BuildHasherDefault::<DefaultHasher>::new().hash_one(name) >> 1) as i64;
     match (ranks.settle_alarms(fault.is_some())?, pointer) {
-        (false, Ok(pointer)) => file.state()?.pointer.set(pointer).or(Err(Code(MPI_ERR_OTHER))),
+        (false, Ok(pointer)) => Ok(Named { pointer, id, seat: (ranks.own, ranks.count) }),
         _ => Err(Code(MPI_ERR_OTHER)),
     }
 }

@@ -1,0 +1,1 @@
+# suite.py compiles records.c, once with each MPI's own compiler.
