@@ -12,6 +12,8 @@ from dataclasses import dataclass
 
 from runner import Comparison, Contender, Context, Skip
 
+# As Open MPI does by itself when every rank has a core.
+SPINNING = {"OMPI_MCA_mpi_yield_when_idle": "0"}
 NO_LOCK = {"OMPI_MCA_fs_ufs_lock_algorithm": "1"}
 ALONE = {"OMPI_MCA_sharedfp": "mapmoor"}
 RECORDS = (("64 B", 64, 2 << 20), ("4 KiB", 4096, 32 << 20), ("1 MiB", 1 << 20, 64 << 20))
@@ -50,12 +52,13 @@ class Mpi:
         name: str = "",
     ) -> Contender:
         command = [*self.launcher, "run", "-n", "2", self.program, *map(str, work)]
-        return Contender(name or f"stock {self.title}", command, env or {}, target)
+        return Contender(name or f"stock {self.title}", command, {**SPINNING, **(env or {})}, target)
 
     def ours(self, work: Arguments, env: Mapping[str, str] | None = None) -> Contender:
         component = self.context.prefix / "lib/mapmoor/mca_sharedfp_mapmoor.so"
-        run = self.stock(work).command[len(self.launcher) :]
-        return Contender("mapmoor", [*self.launcher, "--component", component, *run], env or {})
+        stock = self.stock(work, env=env)
+        command = [*self.launcher, "--component", component, *stock.command[len(self.launcher) :]]
+        return Contender("mapmoor", command, stock.env)
 
 
 def compare(work: str, ours: Contender, *others: Contender) -> Comparison:

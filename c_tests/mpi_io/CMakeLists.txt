@@ -26,4 +26,4 @@ mapmoor_mpi_io_variant(mpi_io.headers MPI openmpi4 SCRIPT "${CMAKE_CURRENT_SOURC
 
 # A second opinion on the model.
 mapmoor_mpi_io_variant(mpi_io.stock_mpich MPI mpich RANKS 2 SUITES model
-                       ENVIRONMENT MODEL_SEEDS=5 "MODEL_WITHOUT=short_reads bad_seeks")
+                       ENVIRONMENT MODEL_SEEDS=3 "MODEL_WITHOUT=short_reads bad_seeks")

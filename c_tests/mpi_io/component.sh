@@ -44,13 +44,9 @@ case $1 in
     [[ $MPI == openmpi4 ]] || OMPI_MCA_fs_ufs_lock_algorithm=1 run atomic_write_locks_its_range
     ;;
   leaks)
-    kept() { sed -n 's/^bytes kept for each open: //p' log; }
-    # This component declines, which leaves the host with none.
-    COMPONENT='' OMPI_MCA_sharedfp=individual run opens_leak_nothing >/dev/null
-    by_host=$(kept)
-    OMPI_MCA_sharedfp=mapmoor run opens_leak_nothing
+    RANKS=2 OMPI_MCA_sharedfp=mapmoor run opens_leak_nothing
     # The least that malloc hands out is 32 bytes.
-    (($(kept) < by_host + 16)) || fail "the host alone keeps $by_host bytes for each open"
+    logged '^bytes kept for each open: (-.*|1?[0-9])$'
     ;;
   stock_fails)
     isolate "$@"

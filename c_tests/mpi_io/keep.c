@@ -28,6 +28,28 @@ static void every_record_gets_its_own_range(void) {
   free(records);
 }
 
+// Small and large records, which may be written in different ways, in every mixture.
+static void ordered_records_of_mixed_sizes(void) {
+  static const int sizes[] = {0, 1, 512, 513, 5000};
+  static char record[5000], expected[1 << 20], actual[1 << 20];
+  long total = 0;
+  MPI_File file = create("out");
+  for (int round = 0; round < 125; round++) {
+    for (int who = 0, digits = round; who < ranks; who++, digits /= 5) {
+      int size = sizes[digits % 5], fill = 1 + (round * ranks + who) % 100;
+      memset(expected + total, fill, size);
+      total += size;
+      if (who != rank) continue;
+      MPI_Status status;
+      OK(MPI_File_write_ordered(file, memset(record, fill, size), size, MPI_BYTE, &status));
+      EXPECT_EQ(bytes_in(&status), size);
+    }
+  }
+  OK(MPI_File_close(&file));
+  EXPECT_EQ(slurp("out", actual, sizeof actual), total);
+  EXPECT_EQ(memcmp(actual, expected, total), 0);
+}
+
 static void append_starts_at_the_end(void) {
   char bytes[100] = "";
   plant("out", "abc", 3);
@@ -156,27 +178,37 @@ static void waiting_rank_keeps_messages_moving(void) {
     skip("it needs 2 ranks");
     return;
   }
-  MPI_Request requests[4];
-  MPI_Status statuses[4];
+  MPI_Request requests[5];
+  MPI_Status statuses[5];
+  char byte;
   requests[0] = hold_up_rank_1();
   MPI_File file = create("out");
   requests[1] = hold_up_rank_1();
   OK(MPI_File_write_ordered(file, &rank, 1, MPI_INT, MPI_STATUS_IGNORE));
   requests[2] = hold_up_rank_1();
   OK(MPI_File_seek_shared(file, 1, MPI_SEEK_CUR));
-  EXPECT_EQ(position(file), ranks * sizeof(int) + 1);
   requests[3] = hold_up_rank_1();
+  OK(MPI_File_read_ordered(file, &byte, 1, MPI_BYTE, MPI_STATUS_IGNORE));
+  EXPECT_EQ(position(file), ranks * sizeof(int) + 1 + ranks);
+  requests[4] = hold_up_rank_1();
   OK(MPI_File_close(&file));
-  OK(MPI_Waitall(4, requests, statuses));
+  OK(MPI_Waitall(5, requests, statuses));
 }
 
 const struct test_case keep_cases[] = {
-    CASE(every_record_gets_its_own_range),        CASE(append_starts_at_the_end),
-    CASE(short_read_moves_by_the_whole_amount),   CASE(mode_is_enforced),
-    CASE(missing_file_is_named_as_such),          CASE(one_split_call_at_a_time),
-    CASE(comm_self_has_its_own_pointer),          CASE(file_outlives_its_communicator),
-    CASE(pointer_starts_afresh_with_other_peers), CASE(external32_is_big_endian),
-    CASE(waiting_rank_keeps_messages_moving),     {0},
+    CASE(every_record_gets_its_own_range),
+    CASE(ordered_records_of_mixed_sizes),
+    CASE(append_starts_at_the_end),
+    CASE(short_read_moves_by_the_whole_amount),
+    CASE(mode_is_enforced),
+    CASE(missing_file_is_named_as_such),
+    CASE(one_split_call_at_a_time),
+    CASE(comm_self_has_its_own_pointer),
+    CASE(file_outlives_its_communicator),
+    CASE(pointer_starts_afresh_with_other_peers),
+    CASE(external32_is_big_endian),
+    CASE(waiting_rank_keeps_messages_moving),
+    {0},
 };
 
 // Rank 0's write must wait while rank 1 has locked one byte.

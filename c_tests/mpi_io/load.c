@@ -1,5 +1,6 @@
 // Many threads, many files and many opens.
 #include <dirent.h>
+#include <limits.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -100,22 +101,29 @@ static long lines_in(const char *path) {
 }
 
 static void reopen(long times) {
-  for (long i = 0; i < times; i += BALLAST) {
-    MPI_File files[BALLAST];
-    open_ballast(files);
-    close_ballast(files);
+  enum { BATCHES = 4 };
+  MPI_File files[BATCHES][BALLAST];
+  for (long done = 0; done < times; done += (long)BATCHES * BALLAST) {
+    for (int i = 0; i < BATCHES; i++) open_ballast(files[i]);
+    for (int i = 0; i < BATCHES; i++) close_ballast(files[i]);
   }
   barrier();
 }
 
-// Hosts leak a little memory of their own, so the script compares the figure with theirs.
+// Some hosts leak memory of their own, so it is the script that judges the figure.
 static void opens_leak_nothing(void) {
+  enum { PERIODS = 5 };
   long opens = setting("LEAK_OPENS", 2000);
   reopen(100);
   long descriptors = entries_in("/proc/self/fd"), mappings = lines_in("/proc/self/maps");
-  long heap = (long)mallinfo2().uordblks;
-  reopen(opens);
-  heap = (long)mallinfo2().uordblks - heap;
+  // The host's pools grow now and then, but a leak shows in every period.
+  long heap = LONG_MAX;
+  for (int period = 0; period < PERIODS; period++) {
+    long before = (long)mallinfo2().uordblks;
+    reopen(opens / PERIODS);
+    long growth = ((long)mallinfo2().uordblks - before) * PERIODS;
+    if (growth < heap) heap = growth;
+  }
   EXPECT_EQ(entries_in("/proc/self/fd"), descriptors);
   EXPECT(lines_in("/proc/self/maps") < mappings + 20);
   EXPECT_EQ(entries_in("."), 3);

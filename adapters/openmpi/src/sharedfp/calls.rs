@@ -80,7 +80,12 @@ unsafe extern "C" fn blocking<B: Buffer, const IS_ORDERED: bool>(
     // SAFETY: the host passes its file, and its caller's arguments.
     unsafe {
         let code = call(fh, |file| {
-            B::run(&Transfer::claim(file, buffer, count, datatype, IS_ORDERED)?, &mut moved)
+            let transfer = Transfer::new(file, buffer, count, datatype)?;
+            if IS_ORDERED {
+                B::run_ordered(transfer, &mut moved)
+            } else {
+                B::run(&transfer.claim()?, &mut moved)
+            }
         });
         report(status, moved);
         code
@@ -97,7 +102,7 @@ unsafe extern "C" fn nonblocking<B: Buffer>(
     // SAFETY: the host passes its file, and its caller's arguments.
     unsafe {
         call(fh, |file| {
-            let transfer = Transfer::claim(file, buffer, count, datatype, false)?;
+            let transfer = Transfer::new(file, buffer, count, datatype)?.claim()?;
             B::start(&transfer).map(|started| request.write(started))
         })
     }
@@ -116,7 +121,8 @@ unsafe extern "C" fn begin<B: Buffer>(
         }
         let mut moved = 0;
         // SAFETY: the host passes its caller's arguments.
-        B::run(&unsafe { Transfer::claim(file, buffer, count, datatype, true) }?, &mut moved)?;
+        let transfer = unsafe { Transfer::new(file, buffer, count, datatype) }?;
+        B::run_ordered(transfer, &mut moved)?;
         file.swap_split(Some(moved)).map(drop)
     };
     // SAFETY: the host passes its file.

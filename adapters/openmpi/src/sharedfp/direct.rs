@@ -7,42 +7,58 @@ use std::{io, mem};
 use mapmoor::Error;
 
 use super::code::Outcome;
+use super::file::File;
 use super::mirror::*;
 use super::transfer::Transfer;
 
 /// Gives `None`, with nothing written, if this write needs the host.
 #[inline]
 pub fn write(write: &Transfer<Source>, moved: &mut usize) -> Option<Outcome> {
-    let (file, fields) = (&write.file, write.file.fields());
-    let is_plain = file.state().ok()?.is_posix
-        && fields.f_atomicity == 0
-        && fields.f_flags & (OMPIO_DATAREP_NATIVE | OMPIO_LOCK_ENTIRE_FILE) == OMPIO_DATAREP_NATIVE
-        && write.bytes > 0
-        && is_solid(write);
-    let start = file.view().start_if_solid().filter(|_| is_plain)?.checked_add(write.position())?;
-    let end = start.checked_add(write.bytes)?.try_into().ok()?;
-    let range = Range { fd: fields.fd, start: start as libc::off_t, end };
-
-    let needs_lock = fields.f_flags & OMPIO_LOCK_NEVER == 0;
-    if needs_lock {
-        range.lock(libc::F_SETLKW, libc::F_WRLCK).ok()?;
-    }
-    let written = range.fill(write.buffer, moved);
-    if needs_lock {
-        let _ = range.lock(libc::F_SETLK, libc::F_UNLCK);
-    }
-    match written {
+    let start = view_start(write.file).filter(|_| is_solid(write))?.checked_add(write.position)?;
+    match put(write.file, start, write.buffer, write.bytes.try_into().ok()?, moved)? {
         Ok(()) => Some(Ok(())),
         // The buffer may be in a GPU, which the host can reach.
         Err(error) if error.raw_os_error() == Some(libc::EFAULT) && *moved == 0 => None,
         Err(error) => {
-            let (name, bytes) = (file.name(), write.bytes);
+            let (name, bytes) = (write.file.name(), write.bytes);
             let _ = mapmoor::settings::log(format_args!(
                 "sharedfp: cannot write {name:?}: {moved} of {bytes} bytes were written at {start}"
             ));
             Some(Err(Error::from(error).into()))
         }
     }
+}
+
+/// Where the view starts in the file, if the host stores data there in one piece, as it is.
+#[inline]
+pub fn view_start(file: File) -> Option<u64> {
+    let fields = file.fields();
+    let is_plain = file.state().ok()?.is_posix
+        && fields.f_atomicity == 0
+        && fields.f_flags & (OMPIO_DATAREP_NATIVE | OMPIO_LOCK_ENTIRE_FILE) == OMPIO_DATAREP_NATIVE;
+    file.view().start_if_solid().filter(|_| is_plain)
+}
+
+/// Writes under the lock that the host would take. Gives `None` if it could not begin.
+#[inline]
+pub fn put(
+    file: File,
+    start: u64,
+    from: Source,
+    len: usize,
+    moved: &mut usize,
+) -> Option<io::Result<()>> {
+    let end = start.checked_add(len as u64)?.try_into().ok()?;
+    let range = Range { fd: file.fields().fd, start: start as libc::off_t, end };
+    let needs_lock = file.fields().f_flags & OMPIO_LOCK_NEVER == 0 && len > 0;
+    if needs_lock {
+        range.lock(libc::F_SETLKW, libc::F_WRLCK).ok()?;
+    }
+    let written = range.fill(from, moved);
+    if needs_lock {
+        let _ = range.lock(libc::F_SETLK, libc::F_UNLCK);
+    }
+    Some(written)
 }
 
 /// Whether the data is one run of bytes. A derived type can have no holes and still reorder them.

@@ -5,6 +5,7 @@
 
 mod calls;
 mod code;
+mod combine;
 mod direct;
 mod file;
 mod mirror;

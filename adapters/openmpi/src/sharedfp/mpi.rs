@@ -42,6 +42,7 @@ symbols! {
             unsafe extern "C" fn(Source, c_int, Type, c_int, c_int, Comm, *mut Request) -> c_int,
         PMPI_Recv:
             unsafe extern "C" fn(Target, c_int, Type, c_int, c_int, Comm, *mut Status) -> c_int,
+        PMPI_Send: unsafe extern "C" fn(Source, c_int, Type, c_int, c_int, Comm) -> c_int,
         PMPI_Request_free: unsafe extern "C" fn(*mut Request) -> c_int,
         PMPI_Grequest_start: unsafe extern "C" fn(
             unsafe extern "C" fn(Object, *mut Status) -> c_int,
@@ -51,6 +52,7 @@ symbols! {
             *mut Request,
         ) -> c_int,
         PMPI_Grequest_complete: unsafe extern "C" fn(Request) -> c_int,
+        PMPI_Pack: unsafe extern "C" fn(Source, c_int, Type, Target, c_int, Int, Comm) -> c_int,
         PMPI_Pack_external_size:
             unsafe extern "C" fn(*const c_char, c_int, Type, *mut isize) -> c_int,
         PMPI_Type_get_envelope: unsafe extern "C" fn(Type, Int, Int, Int, Int) -> c_int,

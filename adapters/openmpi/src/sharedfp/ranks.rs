@@ -7,8 +7,9 @@ use super::code::{Outcome, check};
 use super::mirror::*;
 use super::mpi::{Mpi, Object};
 
-/// The tag of an alarm. The host sends nothing on this communicator while a file is being opened.
+// Tags that the host does not use. The communicator is not the program's own.
 const ALARM: c_int = 0x6d6d;
+const WORDS: c_int = 0x6d6e;
 
 /// A file's communicator, and this rank's place in it.
 #[derive(Clone, Copy)]
@@ -53,6 +54,25 @@ impl Ranks {
         // SAFETY: the buffer holds N bytes.
         check(unsafe { (self.mpi.PMPI_Bcast)(buffer, N as c_int, byte, 0, self.comm) })?;
         Ok(bytes)
+    }
+
+    pub fn send(self, to: u32, words: &[u64]) -> Outcome {
+        let (from, len) = (words.as_ptr().cast(), size_of_val(words) as c_int);
+        let byte = self.mpi.ompi_mpi_byte;
+        // SAFETY: the buffer holds that many bytes.
+        check(unsafe { (self.mpi.PMPI_Send)(from, len, byte, to as c_int, WORDS, self.comm) })
+    }
+
+    /// Waits for up to N words. The rest are 0.
+    pub fn receive<const N: usize>(self, from: u32) -> Outcome<[u64; N]> {
+        let mut words = [0; N];
+        let (into, len) = (words.as_mut_ptr().cast(), size_of_val(&words) as c_int);
+        let (byte, no_status) = (self.mpi.ompi_mpi_byte, ptr::null_mut());
+        // SAFETY: the buffer has room for that many bytes.
+        check(unsafe {
+            (self.mpi.PMPI_Recv)(into, len, byte, from as c_int, WORDS, self.comm, no_status)
+        })?;
+        Ok(words)
     }
 
     pub fn max<const N: usize>(self, own: [i64; N]) -> Outcome<[i64; N]> {

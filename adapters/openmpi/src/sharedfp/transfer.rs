@@ -1,7 +1,7 @@
 //! One read or write: claiming its range, and moving its bytes.
 //!
-//! The ranges of an ordered call are disjoint and each is one piece of the view, so every rank moves
-//! its own. Unlike the host's collective I/O, that tells each rank how much it really moved.
+//! Ordered calls do without the host's collective I/O, which does not tell a rank how much it really
+//! moved. Their ranges are disjoint, and each is one piece of the view.
 
 use std::ffi::c_int;
 use std::ptr;
@@ -11,7 +11,7 @@ use mapmoor::{Error, ErrorKind};
 use super::code::{Code, Outcome, check};
 use super::file::File;
 use super::mirror::*;
-use super::{direct, request};
+use super::{combine, direct, request};
 
 pub struct Transfer<B> {
     pub file: File,
@@ -20,23 +20,17 @@ pub struct Transfer<B> {
     pub datatype: Type,
     /// The size of the data in memory.
     pub bytes: u64,
-    /// Where it starts in the view, in etypes.
-    pub offset: MPI_Offset,
+    /// Where it starts in the view, once it has a place.
+    pub position: u64,
 }
 
 impl<B: Buffer> Transfer<B> {
-    /// Moves the pointer past the data.
+    /// Checks that the file allows it.
     ///
     /// # Safety
     /// The buffer holds `count` of `datatype`, and both stay valid until the bytes have moved.
     #[inline]
-    pub unsafe fn claim(
-        file: File,
-        buffer: B,
-        count: c_int,
-        datatype: Type,
-        is_ordered: bool,
-    ) -> Outcome<Self> {
+    pub unsafe fn new(file: File, buffer: B, count: c_int, datatype: Type) -> Outcome<Self> {
         let (mode, code) = B::FORBIDDEN;
         if file.fields().f_amode & mode != 0 {
             return Err(Code(code));
@@ -44,17 +38,20 @@ impl<B: Buffer> Transfer<B> {
         let mut size = 0;
         // SAFETY: the datatype is valid.
         check(unsafe { (file.mpi.PMPI_Type_size_x)(datatype, &mut size) })?;
-        let (bytes, pointer) = ((size as u64).saturating_mul(count as u64), file.pointer()?);
-        let position =
-            if is_ordered { pointer.advance_ordered(bytes) } else { pointer.advance(bytes) }?;
-        let offset = (position / file.view().etype_size) as MPI_Offset;
-        Ok(Self { file, buffer, count, datatype, bytes, offset })
+        let bytes = (size as u64).saturating_mul(count as u64);
+        Ok(Self { file, buffer, count, datatype, bytes, position: 0 })
     }
 
-    /// Where it starts in the view, in bytes.
     #[inline]
-    pub fn position(&self) -> u64 {
-        self.offset as u64 * self.file.view().etype_size
+    pub fn at(self, position: u64) -> Self {
+        Self { position: self.file.view().align(position), ..self }
+    }
+
+    /// Places it at the pointer, which moves past it.
+    #[inline]
+    pub fn claim(self) -> Outcome<Self> {
+        let position = self.file.pointer()?.advance(self.bytes)?;
+        Ok(self.at(position))
     }
 
     /// Passes it to one of the host's `_at` functions.
@@ -63,8 +60,9 @@ impl<B: Buffer> Transfer<B> {
         function: unsafe extern "C" fn(Handle, MPI_Offset, B, c_int, Type, *mut T) -> c_int,
         result: &mut T,
     ) -> Outcome {
-        let &Self { file, offset, buffer, count, datatype, .. } = self;
-        // SAFETY: see `claim`.
+        let &Self { file, position, buffer, count, datatype, .. } = self;
+        let offset = (position / file.view().etype_size) as MPI_Offset;
+        // SAFETY: see `new`.
         check(unsafe { function(file.fh, offset, buffer, count, datatype, result) })
     }
 }
@@ -76,6 +74,9 @@ pub trait Buffer: Copy {
 
     /// Moves the bytes, and counts them in `moved` even if it fails.
     fn run(transfer: &Transfer<Self>, moved: &mut usize) -> Outcome;
+
+    /// Places every rank's data in rank order, and does the same. Collective.
+    fn run_ordered(transfer: Transfer<Self>, moved: &mut usize) -> Outcome;
 
     /// Starts to move the bytes.
     fn start(transfer: &Transfer<Self>) -> Outcome<Request>;
@@ -91,9 +92,14 @@ impl Buffer for Target {
         outcome
     }
 
+    fn run_ordered(read: Transfer<Self>, moved: &mut usize) -> Outcome {
+        let position = read.file.pointer()?.advance_ordered(read.bytes)?;
+        Self::run(&read.at(position), moved)
+    }
+
     fn start(read: &Transfer<Self>) -> Outcome<Request> {
         // The host's nonblocking read never completes if it meets the end of the file.
-        if read.bytes == 0 || read.position() + read.bytes > read.file.end()? {
+        if read.bytes == 0 || read.position + read.bytes > read.file.end()? {
             return at_once(read);
         }
         let mut request = ptr::null_mut();
@@ -120,6 +126,10 @@ impl Buffer for Source {
             return Err(Error::new(ErrorKind::Io, message).into());
         }
         Ok(())
+    }
+
+    fn run_ordered(write: Transfer<Self>, moved: &mut usize) -> Outcome {
+        combine::write(write, moved)
     }
 
     fn start(write: &Transfer<Self>) -> Outcome<Request> {

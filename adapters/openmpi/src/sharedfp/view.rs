@@ -19,6 +19,12 @@ impl View<'_> {
         start.filter(|_| block.iov_len as u64 == self.extent)
     }
 
+    /// The start of the etype at a position. The host can address nothing finer.
+    #[inline]
+    pub fn align(&self, position: u64) -> u64 {
+        position - position % self.etype_size
+    }
+
     /// How many of the view's bytes lie before an offset in the file.
     pub fn bytes_before(&self, offset: u64) -> u64 {
         let (offset, extent) = (offset.saturating_sub(self.displacement), self.extent.max(1));
