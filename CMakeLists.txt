@@ -24,6 +24,7 @@ foreach(adapter IN LISTS adapters)
   cmake_path(GET adapter PARENT_PATH folder)
   add_subdirectory("${folder}")
 endforeach()
+add_subdirectory(cli)
 
 include(cmake/Install.cmake)
 if(PROJECT_IS_TOP_LEVEL)

@@ -25,14 +25,14 @@ function(mapmoor_add_shell_test name script)
   endforeach()
 endfunction()
 
-# mapmoor_add_puppet_tests(<subject> <classes...>)
-# A test for each class of the current folder's test_drop_in.py, which uses support/puppets.py.
-function(mapmoor_add_puppet_tests subject)
+# mapmoor_add_puppet_tests(<subject> <script> <classes...>)
+# Such a test for each class of a Python script that uses support/puppets.py.
+function(mapmoor_add_puppet_tests subject script)
   foreach(class IN LISTS ARGN)
     string(TOLOWER "${subject}.${class}" name)
-    mapmoor_add_test(${name} python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/test_drop_in.py"
-                     "${CMAKE_CURRENT_BINARY_DIR}" ${class})
-    set_property(TEST ${name} PROPERTY ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/support")
+    mapmoor_add_shell_test(${name} ${script} "${CMAKE_CURRENT_BINARY_DIR}" ${class})
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT PYTHONDONTWRITEBYTECODE=1
+                                              "PYTHONPATH=${PROJECT_SOURCE_DIR}/support")
   endforeach()
 endfunction()
 

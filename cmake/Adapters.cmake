@@ -21,3 +21,12 @@ function(mapmoor_source_adapter host)
   install(FILES ${ARGN} DESTINATION "${folder}")
   install(TARGETS ${target} EXPORT mapmoor)
 endfunction()
+
+# mapmoor_install_drop_in(<target> <host and release>)
+# Installs a preloadable library, and beside it a .host file that says what it was built for.
+function(mapmoor_install_drop_in target host)
+  set(note "${CMAKE_CURRENT_BINARY_DIR}/lib${target}.host")
+  file(CONFIGURE OUTPUT "${note}" CONTENT "${host}\n")
+  install(TARGETS ${target} DESTINATION "${MAPMOOR_DROP_IN_DIR}")
+  install(FILES "${note}" DESTINATION "${MAPMOOR_DROP_IN_DIR}")
+endfunction()

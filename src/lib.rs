@@ -21,3 +21,4 @@ mod units;
 
 pub use error::{Error, ErrorKind, Result};
 pub use segment::huge::HugePages;
+pub use units::Bytes;

@@ -25,4 +25,4 @@ target_compile_definitions(mapmoor_executorch PRIVATE C10_USING_CUSTOM_GENERATED
 target_link_options(
   mapmoor_executorch PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
   LINKER:--gc-sections,--as-needed,-z,defs,-z,nodelete)
-install(TARGETS mapmoor_executorch DESTINATION "${MAPMOOR_DROP_IN_DIR}")
+mapmoor_install_drop_in(mapmoor_executorch "ExecuTorch ${executorch_VERSION}")

@@ -25,4 +25,4 @@ target_link_options(
   mapmoor_mindspore PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map"
   LINKER:--gc-sections,--as-needed,-z,defs,-z,nodelete)
-install(TARGETS mapmoor_mindspore DESTINATION "${MAPMOOR_DROP_IN_DIR}")
+mapmoor_install_drop_in(mapmoor_mindspore "MindSpore 2.0.0")

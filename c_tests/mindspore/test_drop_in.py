@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """The adapter and the original file behind one program, and the drop-in in the real MindSpore."""
 
 import itertools

@@ -4,4 +4,4 @@ endif()
 
 include(host/Host.cmake)
 mpich2_programs(rank.c posix_table posix_plain sysv_table sysv_plain)
-mapmoor_add_puppet_tests(mpich2 Adapter Mixed)
+mapmoor_add_puppet_tests(mpich2 test_drop_in.py Adapter Mixed)

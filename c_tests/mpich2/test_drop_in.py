@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """The adapter and the original file, behind one program, alone and in mixed groups."""
 
 import itertools

@@ -1,6 +1,5 @@
 //! Finds the mapping for a load: one of the whole file, or a window where that does not fit.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -14,9 +13,15 @@ const WHOLE_LIMIT: u64 = if usize::BITS < 64 { 256 << 20 } else { 1 << 40 };
 /// From this many windows on, those that no buffer uses make way for a new one.
 const KEPT: usize = 16;
 
+type Window = ((u64, u64), Arc<View>);
+
 pub enum Mappings {
-    Whole { start: u64, view: Arc<View> },
-    Sliding(Mutex<BTreeMap<(u64, u64), Arc<View>>>),
+    Whole {
+        start: u64,
+        view: Arc<View>,
+    },
+    /// In order of start and end.
+    Sliding(Mutex<Vec<Window>>),
 }
 
 impl Mappings {
@@ -46,16 +51,17 @@ impl Mappings {
                 let mut views = views.lock().unwrap_or_else(PoisonError::into_inner);
                 let window = blocks_around(source, range);
                 let key = (window.start, window.end);
-                if let Some(view) = views.get(&key) {
-                    return Ok((window.start, Arc::clone(view)));
+                if let Ok(index) = views.binary_search_by_key(&key, |&(key, _)| key) {
+                    return Ok((window.start, Arc::clone(&views[index].1)));
                 }
                 if views.len() >= KEPT {
-                    views.retain(|_, view| Arc::strong_count(view) > 1);
+                    views.retain(|(_, view)| Arc::strong_count(view) > 1);
                 }
                 let view = View::map(source, &window)?;
                 // A wide window ends with its buffer, since address space is short.
                 if window.end - window.start <= 2 * BLOCK {
-                    views.insert(key, Arc::clone(&view));
+                    let index = views.partition_point(|&(other, _)| other < key);
+                    views.insert(index, (key, Arc::clone(&view)));
                 }
                 Result::<_>::Ok((window.start, view))
             })?,

@@ -27,13 +27,14 @@ pub const MAX_RANKS: u32 = 4096;
 pub const LABEL: &str = "mapmoor-group";
 
 const MAGIC: u64 = u64::from_le_bytes(*b"mapmoorG");
+const UNFINISHED: u64 = u64::from_le_bytes(*b"mapmoorg");
 const VERSION: u32 = 1;
 const BARRIER: usize = size_of::<Header>();
 const SEATS: usize = BARRIER + 64;
 
 shared_struct! {
     pub struct Header: 384 bytes {
-        /// Stored last: 0 means that the maker died before it was done.
+        /// `UNFINISHED` is stored first, and `MAGIC` last.
         magic: AtomicU64,
         version: AtomicU32,
         ranks: AtomicU32,
@@ -131,6 +132,7 @@ impl Control {
     pub fn create(file: File, terms: &Terms) -> Result<Self> {
         let region = space::map(&file, Self::len(terms.ranks))?;
         let (header, place) = (region.get::<Header>(0), terms.place.encode());
+        header.magic.swap(UNFINISHED, AcqRel);
         header.version.store(VERSION, Relaxed);
         header.ranks.store(terms.ranks, Relaxed);
         header.size.store(terms.size, Relaxed);
@@ -153,8 +155,8 @@ impl Control {
         let region = space::map(&file, len)?;
         let header = region.get::<Header>(0);
         let (magic, version) = (header.magic.load(Acquire), header.version.load(Relaxed));
-        let rest = region.slice::<AtomicU32>(BARRIER, (region.len() - BARRIER) / 4);
-        if magic == 0 && version <= VERSION && rest.iter().all(|word| word.load(Relaxed) == 0) {
+        let words = region.slice::<AtomicU32>(0, region.len() / 4);
+        if magic == UNFINISHED || words.iter().all(|word| word.load(Relaxed) == 0) {
             return Ok(None);
         }
         ensure!(

@@ -90,7 +90,9 @@ pub fn cgroup_limit(page_size: u64) -> Option<CgroupLimit> {
         let Some((controllers, group)) = line.split_once(":/") else { continue };
         let (kind, limit, used) = match controllers {
             "0:" => ("cgroup2", "max", "current"),
-            _ if controllers.contains("hugetlb") => ("cgroup", "limit_in_bytes", "usage_in_bytes"),
+            _ if controllers.split([':', ',']).any(|name| name == "hugetlb") => {
+                ("cgroup", "limit_in_bytes", "usage_in_bytes")
+            }
             _ => continue,
         };
         for root in mount_points(kind.as_bytes()) {

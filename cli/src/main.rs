@@ -1,0 +1,53 @@
+//! The `mapmoor` command.
+
+mod doctor;
+mod drop_ins;
+mod output;
+mod run;
+mod segments;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{Arg, ArgAction, Command, value_parser};
+use output::Format;
+
+/// Why a command could not do its work.
+type Failure = Box<dyn std::error::Error>;
+
+fn command() -> Command {
+    let flag = |name, help| Arg::new(name).long(name).help(help).action(ArgAction::SetTrue);
+    let json = flag("json", "Prints JSON");
+    let program = Arg::new("PROGRAM")
+        .help("The program and its arguments")
+        .required(true)
+        .num_args(1..)
+        .trailing_var_arg(true)
+        .value_parser(value_parser!(OsString));
+    Command::new("mapmoor")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about("Looks after shared memory and huge pages, and switches programs over to mapmoor")
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .subcommands([
+            Command::new("doctor").about("Explains this machine, and changes nothing").arg(&json),
+            Command::new("ls").about("Lists mapmoor's segments").arg(&json),
+            Command::new("gc")
+                .about("Removes mapmoor's stale segments")
+                .args([json, flag("dry-run", "Only shows what would be removed")]),
+            Command::new("run").about("Runs an unchanged program with the drop-ins").arg(program),
+        ])
+}
+
+fn main() -> ExitCode {
+    let matches = command().get_matches();
+    let (name, arguments) = matches.subcommand().expect("a subcommand is required");
+    let format = || if arguments.get_flag("json") { Format::Json } else { Format::Text };
+    let outcome = match name {
+        "doctor" => doctor::explain(format()),
+        "ls" => segments::list(format()),
+        "gc" => segments::collect(format(), arguments.get_flag("dry-run")),
+        _ => return run::run(arguments.get_many("PROGRAM").into_iter().flatten()),
+    };
+    outcome.map_or_else(|failure| output::fail(failure, 1), |()| ExitCode::SUCCESS)
+}
