@@ -96,10 +96,11 @@ oldest-rust: ## Check that the minimum Rust version compiles the workspace
 	PATH="$(MAPMOOR_DEPS)/oldest-rust/bin:$$PATH" \
 	  cargo check --quiet --locked --workspace --target-dir build/oldest-rust
 
-header: ## Regenerate include/mapmoor.h
+header: ## Regenerate include/mapmoor.h and docs/reference.md
 	@mkdir -p build
 	scripts/abi run header >build/mapmoor.h
 	@cmp -s build/mapmoor.h include/mapmoor.h || cp build/mapmoor.h include/mapmoor.h
+	python3 scripts/reference.py >docs/reference.md
 
 freeze: header stage ## Record today's C API as released
 	scripts/abi run declarations $(sort $(wildcard src/ffi/*.rs)) >build/released.rs
