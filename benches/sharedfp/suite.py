@@ -16,7 +16,7 @@ from runner import Comparison, Contender, Context, Skip
 SPINNING = {"OMPI_MCA_mpi_yield_when_idle": "0"}
 NO_LOCK = {"OMPI_MCA_fs_ufs_lock_algorithm": "1"}
 ALONE = {"OMPI_MCA_sharedfp": "mapmoor"}
-RECORDS = (("64 B", 64, 2 << 20), ("4 KiB", 4096, 32 << 20), ("1 MiB", 1 << 20, 64 << 20))
+RECORDS = (("64 B", 64, 1 << 20), ("4 KiB", 4096, 32 << 20), ("1 MiB", 1 << 20, 64 << 20))
 
 Arguments = tuple[str, int, int]
 
@@ -52,7 +52,9 @@ class Mpi:
         name: str = "",
     ) -> Contender:
         command = [*self.launcher, "run", "-n", "2", self.program, *map(str, work)]
-        return Contender(name or f"stock {self.title}", command, {**SPINNING, **(env or {})}, target)
+        return Contender(
+            name or f"stock {self.title}", command, {**SPINNING, **(env or {})}, target
+        )
 
     def ours(self, work: Arguments, env: Mapping[str, str] | None = None) -> Contender:
         component = self.context.prefix / "lib/mapmoor/mca_sharedfp_mapmoor.so"
@@ -62,9 +64,10 @@ class Mpi:
 
 
 def compare(work: str, ours: Contender, *others: Contender) -> Comparison:
-    # Each sample is itself the median of three runs, after a warm-up.
+    # Each sample is itself the median of three runs, after a warm-up. Launches take most of the time.
     unit = "µs" if work.startswith("Open and close") else "MB/s"
-    return Comparison(work, unit, ours, others, unit == "MB/s", rounds=5, warm_ups=0)
+    rounds = 5 if "64 B" in work or "--mca" in work else 3
+    return Comparison(work, unit, ours, others, unit == "MB/s", rounds=rounds, warm_ups=0)
 
 
 def writes(mpi: Mpi, mpich: Mpi | None, scale: int) -> Iterator[Comparison]:

@@ -14,7 +14,7 @@ static void every_record_gets_its_own_range(void) {
     int record[2] = {rank, i};
     OK(MPI_File_write_shared(file, record, 2, MPI_INT, MPI_STATUS_IGNORE));
   }
-  long size = ranks * sizeof(int[RECORDS][2]);
+  long size = ranks * (long)sizeof(int[RECORDS][2]);
   EXPECT_EQ(position(file), size);
   OK(MPI_File_close(&file));
 

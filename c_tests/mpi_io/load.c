@@ -47,7 +47,7 @@ static void threads_write_at_once(void) {
   for (int i = 0; i < THREADS; i++) pthread_join(writers[i].thread, NULL);
   OK(MPI_File_close(&common));
 
-  long size = ranks * sizeof(int[THREADS][RECORDS][2]);
+  long size = ranks * (long)sizeof(int[THREADS][RECORDS][2]);
   int *ints = calloc(size, 1);
   for (int i = 0; i < THREADS; i++) {
     OK(MPI_File_close(&writers[i].own));
