@@ -6,13 +6,15 @@ records with no pointer, no lock and no MPI I/O. Open MPI 5.0 takes a file lock 
 unless `fs_ufs_lock_algorithm` is 1, and the component keeps to that setting.
 """
 
+import os
 import subprocess
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from runner import Comparison, Contender, Context, Skip
 
-# As Open MPI does by itself when every rank has a core.
+# Each rank gets a core and spins on it, as Open MPI arranges by default.
+CORES = sorted(os.sched_getaffinity(0))
 SPINNING = {"OMPI_MCA_mpi_yield_when_idle": "0"}
 NO_LOCK = {"OMPI_MCA_fs_ufs_lock_algorithm": "1"}
 ALONE = {"OMPI_MCA_sharedfp": "mapmoor"}
@@ -51,7 +53,11 @@ class Mpi:
         env: Mapping[str, str] | None = None,
         name: str = "",
     ) -> Contender:
-        command = [*self.launcher, "run", "-n", "2", self.program, *map(str, work)]
+        first, second = (
+            ["-n", "1", "taskset", "-c", str(core), self.program, *map(str, work)]
+            for core in CORES[:2]
+        )
+        command = [*self.launcher, "run", *first, ":", *second]
         return Contender(
             name or f"stock {self.title}", command, {**SPINNING, **(env or {})}, target
         )
@@ -64,7 +70,7 @@ class Mpi:
 
 
 def compare(work: str, ours: Contender, *others: Contender) -> Comparison:
-    # Each sample is itself the median of three runs, after a warm-up. Launches take most of the time.
+    # Each sample is itself the median of three runs, after a warm-up.
     unit = "µs" if work.startswith("Open and close") else "MB/s"
     rounds = 5 if "64 B" in work or "--mca" in work else 3
     return Comparison(work, unit, ours, others, unit == "MB/s", rounds=rounds, warm_ups=0)
@@ -100,6 +106,9 @@ def opens(mpi: Mpi, mpich: Mpi | None) -> Iterator[Comparison]:
 
 
 def comparisons(context: Context) -> Iterator[Comparison | Skip]:
+    if len(CORES) < 2:
+        yield Skip("All", "two ranks need two cores")
+        return
     mpich: Mpi | None = Mpi(context, "mpich", "MPICH")
     if mpich and not mpich.build():
         yield Skip("Beside MPICH", "run scripts/need mpich")
