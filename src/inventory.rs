@@ -13,7 +13,7 @@ use crate::segment::control::{self, Control, Purpose, Terms};
 use crate::segment::place::Place;
 use crate::segment::record::{Record, Verdict};
 use crate::segment::{keyed, sweep};
-use crate::sys::{shared, sysv};
+use crate::sys::{data_file, shared, sysv};
 
 /// What a segment is.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -87,7 +87,8 @@ fn arenas() -> Result<impl Iterator<Item = sysv::Segment>> {
 }
 
 fn anonymous(file: File, seen: &mut HashSet<[u64; 2]>) -> Option<Entry> {
-    let facts = file.metadata().ok().filter(|facts| seen.insert(shared::identity(facts)))?;
+    let facts = file.metadata().ok()?;
+    seen.insert(data_file::identity(&file, &facts).ok()?).then_some(())?;
     Some(group(Control::open(file).ok()??.terms(), shared::owner(&facts), false))
 }
 

@@ -71,7 +71,7 @@ impl Group {
                 anonymous::join(&request).map(|(member, memory)| (member, memory, None))?
             }
             _ => named::join(&request)
-                .map(|(member, memory, segment)| (member, memory, Some(segment)))?,
+                .map(|(memory, segment, member)| (member, memory, Some(segment)))?,
         };
         // Before the table is written, which may lie in a reserved page that is not there yet.
         request.huge_pages.apply(&memory, &request.terms.place)?;

@@ -12,7 +12,7 @@ use crate::segment::record::{self, Record, Verdict};
 use crate::segment::sweep;
 use crate::sys::region::Region;
 
-pub fn join(request: &Request) -> Result<(Member, Region, Named)> {
+pub fn join(request: &Request) -> Result<(Region, Named, Member)> {
     let (terms, address) = (&request.terms, request.terms.place.address()?);
     let mut pace = Pace::new(&request.patience);
     loop {
@@ -39,22 +39,16 @@ pub fn join(request: &Request) -> Result<(Member, Region, Named)> {
                 Verdict::Stale(_) | Verdict::Obsolete => continue,
             },
         };
-        let member = Member::admit(control, request);
+        // A rank that is not admitted closes the segment under the gate. On Windows, its handle
+        // would keep the name from the next group.
+        let seated = Member::admit(control, request).map(|it| it.map(|member| (segment, member)));
         // A member needs the gate to leave.
         drop(record);
-        match member {
-            Ok(Some(member)) => {
-                // Should this fail, the segment is closed before the member tidies up.
-                let (memory, segment) = segment.map(terms.size).map(|memory| (memory, segment))?;
-                return Ok((member, memory, segment));
-            }
-            Ok(None) if pace.is_overdue() => return Err(still_held()),
-            Ok(None) => drop(segment),
-            Err(error) => {
-                drop(segment);
-                sweep::record(&address);
-                return Err(error);
-            }
+        match seated.inspect_err(|_| sweep::record(&address))? {
+            // Should mapping fail, the segment is closed before the member tidies up.
+            Some(seated) => return Ok((seated.0.map(terms.size)?, seated.0, seated.1)),
+            None if pace.is_overdue() => return Err(still_held()),
+            None => {}
         }
         pace.poll(thread::sleep)?;
     }

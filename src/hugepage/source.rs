@@ -65,10 +65,10 @@ fn reserved(policy: &Policy, length: usize, alignment: usize) -> Result<Option<P
     let (page_size, mounts) = (policy.page_size, system::mounts());
     let usable = mounts.iter().filter(|it| it.writable && it.page_size == page_size as u64);
     for mount in usable.map(|mount| Some(mount.path.as_path())).chain([None]) {
-        let Ok(pages) = Pages::reserved(length, alignment, page_size, mount) else { continue };
+        let Ok(mut pages) = Pages::reserved(length, alignment, page_size, mount) else { continue };
         bind(&pages, policy)?;
         // A cgroup's limit or an empty node shows only now; later it would be a signal.
-        if huge::populate(pages.range(), page_size).is_ok() {
+        if pages.populate(page_size).is_ok() {
             settings::log(format_args!(
                 "hugepage: took {} in reserved pages of {}, from {:?}",
                 Bytes(length as u64),
@@ -97,14 +97,14 @@ fn ordinary(policy: &Policy, length: usize, needed: usize, alignment: usize) -> 
             return Err(error!(NoMemory, "memory and swap have {} free", Bytes(free)));
         }
     }
-    let pages = Pages::ordinary(length, alignment)?;
+    let mut pages = Pages::ordinary(length, alignment)?;
     bind(&pages, policy)?;
     let shown = Bytes(length as u64);
     if policy.lazy {
         settings::log(format_args!("hugepage: mapped {shown}, to be filled when touched"))?;
         return Ok(pages);
     }
-    huge::populate(pages.range(), process::page_size())?;
+    pages.populate(process::page_size())?;
     if transparent.is_some() && Backing::of(pages.range()) != Backing::Transparent {
         // Tries harder than a fault does. What came of it is checked below.
         let _ = huge::collapse(pages.range());

@@ -5,6 +5,7 @@
 
 use crate::Error;
 use crate::error::error;
+use crate::sys::huge_facts::NO_POOL_ADVICE;
 pub use crate::sys::huge_facts::{cgroup_limit, mounts, pools, transparent};
 pub use crate::sys::huge_types::{CgroupLimit, Mount, Pool, Transparent};
 use crate::units::Bytes;
@@ -35,7 +36,7 @@ pub(super) fn no_such_size(size: u64, sizes: &[u64]) -> Error {
 pub(crate) fn shortage(bytes: u64, page_size: u64) -> String {
     let (needed, size) = (bytes.div_ceil(page_size), Bytes(page_size));
     let Some(pool) = pools().into_iter().find(|pool| pool.page_size == page_size) else {
-        return format!("this system has no pool of {size} pages");
+        return format!("this system has no pool of {size} pages{NO_POOL_ADVICE}");
     };
     let count = format!("reserved pages of {size}: {needed} needed, {} free", pool.free);
     match cgroup_limit(page_size) {

@@ -19,7 +19,8 @@ use crate::Result;
 use crate::error::{Context, ensure};
 use crate::sys::peer;
 use crate::sys::region::{Region, shared_struct};
-use crate::sys::sysv::{Segment, Status};
+use crate::sys::shared_types::Status;
+use crate::sys::sysv::Segment;
 
 const MAGIC: u64 = u64::from_le_bytes(*b"mapmoorA");
 const VERSION: u32 = 1;

@@ -97,7 +97,7 @@ impl Place {
     pub fn address(&self) -> Result<String> {
         let space = match self {
             Self::Anonymous(_) => sys::shared::user().into(),
-            Self::Posix(_) => 0,
+            Self::Posix(_) => sys::posix::name_space()?,
             Self::SystemV(_) => sys::sysv::key_space()?,
         };
         Ok(format!("{PREFIX}{:032x}", digest(&[&space.to_le_bytes(), &self.encode()])))

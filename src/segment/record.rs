@@ -17,7 +17,7 @@
 //! is obsolete and is dropped; ranks that have it open carry on.
 #![forbid(unsafe_code)]
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::*;
@@ -25,9 +25,10 @@ use std::sync::atomic::Ordering::*;
 use super::access::Mode;
 use super::control::{Control, Purpose, Standing, Terms};
 use super::huge::HugePages;
-use super::named::{Facts, Named};
+use super::named::Named;
 use super::{if_found, space};
 use crate::error::{Context, ensure};
+use crate::sys::shared_types::Facts;
 use crate::sys::{presence, shared};
 use crate::units::Bytes;
 use crate::{ErrorKind, Result};
@@ -101,7 +102,7 @@ impl Record {
         let facts = record.file.metadata()?;
         ensure!(facts.is_file(), InUse, "it is not a regular file");
         record.owner = shared::owner(&facts);
-        Ok((!shared::is_removed(&facts)).then_some(record))
+        Ok((!shared::is_removed(&record.file, &record.path())?).then_some(record))
     }
 
     pub fn owner(&self) -> u32 {
@@ -226,7 +227,7 @@ impl Record {
     }
 
     pub fn remove(&self) -> Result<()> {
-        fs::remove_file(self.path()).context(|| format!("cannot remove {:?}", self.path()))
+        shared::remove(&self.path()).context(|| format!("cannot remove {:?}", self.path()))
     }
 }
 
@@ -240,7 +241,7 @@ impl Drop for Record {
 /// Refuses a segment of another size. Making it fit would take memory from under its users.
 pub fn check_size(facts: &Facts, size: u64) -> Result<()> {
     ensure!(
-        facts.size == size,
+        facts.size == size.next_multiple_of(facts.unit),
         Mismatch,
         "it has {}, but this rank asks for {}",
         Bytes(facts.size),

@@ -46,7 +46,7 @@ pub fn nameless(label: &str, size: u64, huge: HugePages) -> Result<File> {
         return Ok(file);
     }
     check_memory(size)?;
-    let file = shared::create_nameless(label, None).context(|| "cannot make a memfd")?;
+    let file = shared::create_nameless(label, None).context(|| "cannot make a nameless file")?;
     if huge != HugePages::Off {
         // First, since small pages that are there already would have to be copied.
         shared::resize(&file, size).context(|| attempt(size))?;

@@ -61,3 +61,10 @@ pub struct Transparent {
     /// Whether this process has turned them off, or inherited that.
     pub disabled_here: bool,
 }
+
+/// Which kinds of page are present in a range.
+#[derive(Default)]
+pub struct Residency {
+    pub small: bool,
+    pub huge: bool,
+}

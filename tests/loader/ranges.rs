@@ -5,7 +5,7 @@ use std::thread;
 use mapmoor::ErrorKind::*;
 use mapmoor::loader::Mode;
 
-use crate::common::assert_fails;
+use crate::common::{self, assert_fails};
 use crate::{MIB, MODES, Sample};
 
 #[test]
@@ -77,6 +77,9 @@ fn a_truncated_file_is_an_error_not_a_fault() {
 
 #[test]
 fn two_hundred_thousand_buffers_live_at_once() {
+    if cfg!(windows) && common::is_emulated() {
+        return common::skip("Wine takes minutes over so many calls");
+    }
     let sample = Sample::new(MIB);
     for start in [0, 4] {
         let loader = sample.part(start, None, Mode::Lazy).unwrap();

@@ -4,7 +4,6 @@ use std::thread;
 use std::time::Duration;
 
 use mapmoor::ErrorKind::*;
-use mapmoor::sharedfp::Whence;
 use tempfile::tempdir;
 
 use crate::Job;
@@ -155,7 +154,7 @@ fn a_late_failure_reaches_every_rank_by_close_at_the_latest() {
         (0..70).for_each(|_| file.write(&[1; 1000]).unwrap());
         assert_fails(file.flush(), NoSpace, &words);
         // It is told once; what can be written afterwards is.
-        file.seek(0, Whence::Start).unwrap();
+        file.seek(0, mapmoor::sharedfp::Whence::Start).unwrap();
         file.write(b"fits").unwrap();
         file.close().unwrap();
     });

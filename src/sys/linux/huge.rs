@@ -11,6 +11,7 @@ use std::ptr;
 
 use nix::errno::Errno;
 
+pub use crate::sys::huge_types::Residency;
 use crate::sys::process::page_size;
 use crate::sys::region::Region;
 use crate::sys::retry;
@@ -82,6 +83,22 @@ impl Pages {
     /// The size of its pages, if they are reserved ones.
     pub fn reserved_size(&self) -> Option<usize> {
         self.reserved_size
+    }
+
+    /// Makes every page present and writable, so that a shortage is an error now and not a signal later.
+    pub fn populate(&mut self, page_size: usize) -> io::Result<()> {
+        match advise(self.range(), MADV_POPULATE_WRITE) {
+            // Linux before 5.14, or a filter on system calls.
+            Err(error)
+                if matches!(
+                    error.raw_os_error(),
+                    Some(libc::EINVAL | libc::ENOSYS | libc::EPERM)
+                ) =>
+            {
+                self.range().step_by(page_size).try_for_each(touch)
+            }
+            result => result,
+        }
     }
 
     /// Makes pages that are not there yet come from one NUMA node.
@@ -170,19 +187,6 @@ fn advise(range: Range<usize>, advice: c_int) -> io::Result<()> {
         .map(drop)
 }
 
-/// Makes every page present and writable, so that a shortage is an error now and not a signal later.
-pub fn populate(range: Range<usize>, page_size: usize) -> io::Result<()> {
-    match advise(range.clone(), MADV_POPULATE_WRITE) {
-        // Linux before 5.14, or a filter on system calls.
-        Err(error)
-            if matches!(error.raw_os_error(), Some(libc::EINVAL | libc::ENOSYS | libc::EPERM)) =>
-        {
-            range.step_by(page_size).try_for_each(touch)
-        }
-        result => result,
-    }
-}
-
 /// Has the kernel add 0 to a word. Where our own write would raise SIGBUS, this fails.
 pub fn touch(address: usize) -> io::Result<()> {
     let (nobody, word) = (0u32, pointer(address));
@@ -206,13 +210,6 @@ pub fn collapse(range: Range<usize>) -> io::Result<()> {
         }
     }
     Err(io::ErrorKind::WouldBlock.into())
-}
-
-/// Which kinds of page are present in a range.
-#[derive(Default)]
-pub struct Residency {
-    pub small: bool,
-    pub huge: bool,
 }
 
 /// Looks at the page tables. Before Linux 6.7 the answer covers the whole mappings around the range.

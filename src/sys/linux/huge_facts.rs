@@ -10,6 +10,9 @@ use nix::unistd::{AccessFlags, access};
 
 use crate::sys::huge_types::{CgroupLimit, Mount, Pool, Transparent};
 
+/// What to add when there is no pool.
+pub const NO_POOL_ADVICE: &str = "";
+
 fn number(path: &Path) -> Option<u64> {
     fs::read_to_string(path).ok()?.trim().parse().ok()
 }

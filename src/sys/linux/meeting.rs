@@ -13,17 +13,8 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::socket::*;
 
+pub use crate::sys::shared_types::{Approach, Received};
 use crate::sys::{retry, shared};
-
-/// The result of one try at a name.
-pub enum Approach {
-    /// Nobody had the name: this process now serves it.
-    Host(Host),
-    /// Another process serves it.
-    Guest(Link),
-    /// Its host is starting, ending or busy.
-    Again,
-}
 
 pub fn approach(name: &str) -> io::Result<Approach> {
     let address = UnixAddr::new_abstract(name.as_bytes())?;
@@ -82,13 +73,6 @@ impl Drop for Host {
 
 /// A connection between a host and a guest.
 pub struct Link(OwnedFd);
-
-/// What a guest finds on its link.
-pub enum Received {
-    File(File),
-    NotYet,
-    Closed,
-}
 
 impl Link {
     fn to_own_user(socket: OwnedFd) -> io::Result<Option<Self>> {

@@ -6,6 +6,7 @@ pub mod huge_facts;
 pub mod meeting;
 pub mod memory;
 pub mod peer;
+pub mod posix;
 pub mod presence;
 pub mod shared;
 pub mod sysv;

@@ -27,16 +27,6 @@ pub fn owner(file: &Metadata) -> u32 {
     file.uid()
 }
 
-/// What tells a file from all others that exist.
-pub fn identity(file: &Metadata) -> [u64; 2] {
-    [file.dev(), file.ino()]
-}
-
-/// Whether an open file has lost its name.
-pub fn is_removed(file: &Metadata) -> bool {
-    file.nlink() == 0
-}
-
 /// The path of the file `name`, which has no slash in it.
 pub fn path(name: &[u8]) -> PathBuf {
     Path::new(FOLDER).join(OsStr::from_bytes(name))
@@ -68,6 +58,16 @@ pub fn create(path: &Path, mode: u32) -> io::Result<File> {
     file.set_permissions(Permissions::from_mode(mode))
         .inspect_err(|_| drop(fs::remove_file(path)))?;
     Ok(file)
+}
+
+/// Frees a file's name now, though it may be open and mapped.
+pub fn remove(path: &Path) -> io::Result<()> {
+    fs::remove_file(path)
+}
+
+/// Whether a file that was opened as `path` has lost that name.
+pub fn is_removed(file: &File, _path: &Path) -> io::Result<bool> {
+    Ok(file.metadata()?.nlink() == 0)
 }
 
 /// Makes an empty file with no name. `label` shows in `/proc`. `reserved` is a huge page size.
@@ -148,9 +148,4 @@ pub fn is_open_elsewhere(file: &File) -> bool {
     let alone = set(F_SETSIG, libc::SIGURG) && set(libc::F_SETLEASE, libc::F_WRLCK);
     set(libc::F_SETLEASE, libc::F_UNLCK);
     !alone
-}
-
-/// The number by which C code knows an open file.
-pub fn descriptor(file: &File) -> i64 {
-    file.as_raw_fd().into()
 }

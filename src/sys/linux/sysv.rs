@@ -10,23 +10,11 @@ use nix::errno::Errno;
 
 use super::huge;
 use crate::sys::region::Region;
+use crate::sys::shared_types::Status;
 
 /// A segment's id, which, unlike its key, passes to no later segment for a very long time.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Segment(pub i32);
-
-/// What the system knows about a segment.
-#[derive(Clone, Copy, Debug)]
-pub struct Status {
-    pub key: i32,
-    pub size: u64,
-    pub owner: u32,
-    pub mode: u32,
-    pub attachments: u64,
-    pub was_attached: bool,
-    pub creator_pid: u32,
-    pub changed_at: u64,
-}
 
 /// What `ftok` makes of a file.
 pub fn key_of(path: &Path, project: u8) -> io::Result<i32> {

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::os::windows::fs::FileExt;
-use std::os::windows::io::{AsRawHandle, HandleOrInvalid, OwnedHandle};
+use std::os::windows::io::AsRawHandle;
 use std::path::Path;
 
 use windows_sys::Win32::Foundation::{ERROR_INVALID_HANDLE, GENERIC_READ, HANDLE};
@@ -25,14 +25,14 @@ pub fn duplicate(descriptor: i32) -> io::Result<File> {
     }
     // SAFETY: the C runtime checks the number.
     match (descriptor >= 0).then(|| unsafe { _get_osfhandle(descriptor) }) {
-        Some(handle @ 1..) => reopen(handle as HANDLE),
+        Some(handle @ 1..) => reopen(handle as HANDLE, GENERIC_READ),
         _ => Err(io::Error::from_raw_os_error(ERROR_INVALID_HANDLE as i32)),
     }
 }
 
 /// The same file, such that [`read_at`] does not move the position of any other handle.
 pub fn detach(file: File) -> io::Result<File> {
-    reopen(file.as_raw_handle())
+    reopen(file.as_raw_handle(), GENERIC_READ)
 }
 
 /// Fills `destination` from `offset`. This moves the file's position.
@@ -48,17 +48,15 @@ pub fn read_at(file: &File, mut offset: u64, mut destination: &mut [u8]) -> io::
     Ok(())
 }
 
-fn reopen(handle: HANDLE) -> io::Result<File> {
+pub(super) fn reopen(handle: HANDLE, access: u32) -> io::Result<File> {
     check_on_disk(handle)?;
     let sharing = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
     // SAFETY: the system checks the handle, and the new one belongs to nobody else.
-    let new =
-        unsafe { HandleOrInvalid::from_raw_handle(ReOpenFile(handle, GENERIC_READ, sharing, 0)) };
-    OwnedHandle::try_from(new).map(File::from).map_err(|_| io::Error::last_os_error())
+    unsafe { super::own(ReOpenFile(handle, access, sharing, 0)) }.map(File::from)
 }
 
 /// A file's metadata does not tell a pipe or a console from a regular file.
-fn check_on_disk(handle: HANDLE) -> io::Result<()> {
+pub(super) fn check_on_disk(handle: HANDLE) -> io::Result<()> {
     // SAFETY: the system checks the handle.
     match unsafe { GetFileType(handle) } {
         FILE_TYPE_DISK => Ok(()),
