@@ -24,9 +24,15 @@ pub use unix::*;
 
 const ROLE: &str = "MAPMOOR_TEST_ROLE";
 const ARGUMENTS: &str = "MAPMOOR_TEST_ARGUMENTS";
-/// The emulator that this program runs under, if any, with its arguments.
+/// The emulator that this program runs under, if any, with its arguments. For Wine, whose programs
+/// start each other directly, it is a space.
 const RUNNER: &str = "MAPMOOR_TEST_RUNNER";
 const SAID: &str = "said: ";
+
+unsafe extern "C" {
+    /// On Windows, `process::exit` would skip the C library's exit handlers.
+    safe fn exit(code: i32) -> !;
+}
 
 /// Code that runs in child processes.
 pub struct Role(&'static str);
@@ -37,7 +43,7 @@ pub fn role(name: &'static str, body: impl FnOnce(Arguments)) -> Role {
         #[cfg(unix)]
         become_user();
         body(Arguments(env::var(ARGUMENTS).unwrap().split('\t').map(String::from).collect()));
-        process::exit(0);
+        exit(0);
     }
     Role(name)
 }
@@ -69,7 +75,7 @@ fn this_test(wrapper: &[&str]) -> Command {
     let (runner, program) = (env::var(RUNNER).unwrap_or_default(), env::current_exe().unwrap());
     let mut words = wrapper.iter().copied().chain(runner.split_whitespace());
     let mut command = Command::new(words.next().unwrap_or(program.to_str().unwrap()));
-    if !wrapper.is_empty() || !runner.is_empty() {
+    if !wrapper.is_empty() || !runner.trim().is_empty() {
         command.args(words).arg(&program);
     }
     command.args([&test_name(), "--exact", "--nocapture", "--include-ignored"]);

@@ -22,6 +22,7 @@ use windows_sys::Win32::System::SystemInformation::{
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, PROCESS_DUP_HANDLE};
 
 use super::futex::NAP;
+use super::section::Section;
 use super::{check, code, own, peer, user, wide};
 pub use crate::sys::shared_types::{Approach, Received};
 
@@ -37,9 +38,12 @@ fn listen(name: &str, flags: u32) -> io::Result<File> {
 }
 
 pub fn approach(name: &str) -> io::Result<Approach> {
-    let name = format!(r"\\.\pipe\{name}");
-    match listen(&name, FILE_FLAG_FIRST_PIPE_INSTANCE) {
-        Ok(next) => return Ok(Approach::Host(Host { name, next: next.into() })),
+    // Wine 8 ignores FILE_FLAG_FIRST_PIPE_INSTANCE, so a section's name decides who tries.
+    let (claim, name) =
+        (Section::create(&format!(r"Local\{name}"), 1), format!(r"\\.\pipe\{name}"));
+    match claim.and_then(|claim| Ok((claim, listen(&name, FILE_FLAG_FIRST_PIPE_INSTANCE)?))) {
+        Ok((_claim, next)) => return Ok(Approach::Host(Host { name, next: next.into(), _claim })),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
         Err(error) if matches!(code(&error), ERROR_ACCESS_DENIED | ERROR_PIPE_BUSY) => {}
         Err(error) => return Err(error),
     }
@@ -61,6 +65,7 @@ pub fn approach(name: &str) -> io::Result<Approach> {
 pub struct Host {
     name: String,
     next: RefCell<File>,
+    _claim: Section,
 }
 
 impl Host {
