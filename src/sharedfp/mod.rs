@@ -24,6 +24,7 @@ mod layout;
 mod open;
 mod options;
 mod pointer;
+mod position;
 mod ring;
 
 use std::sync::Arc;

@@ -8,13 +8,12 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::file::DataFile;
+use super::position::{self, MAX_POSITION};
 use super::{Options, Whence, layout};
 use crate::error::{Context, ensure, error};
 use crate::group::{Group, Parcel};
 use crate::{Error, Result};
 
-/// The pointer stays where a file offset can.
-const MAX_POSITION: u64 = i64::MAX as u64;
 /// The most that one call takes, 1 PiB: all ranks at once cannot wrap the pointer around.
 const MAX_AMOUNT: u64 = 1 << 50;
 
@@ -76,18 +75,7 @@ impl<'a> Pointer<'a> {
     #[inline]
     pub fn advance(self, amount: u64) -> Result<u64> {
         check_amount(amount)?;
-        self.take(amount).ok_or_else(out_of_range)
-    }
-
-    #[inline]
-    fn take(self, amount: u64) -> Option<u64> {
-        // Adding and undoing moves the contended line once; looking first would move it twice.
-        let start = self.word().fetch_add(amount, Relaxed);
-        if start > MAX_POSITION - amount {
-            self.word().fetch_sub(amount, Relaxed);
-            return None;
-        }
-        Some(start)
+        position::take(self.word(), amount).ok_or_else(out_of_range)
     }
 
     /// Runs one collective call. A rank whose `arguments` are an error still takes part, so that the
@@ -152,7 +140,7 @@ impl<'a> Pointer<'a> {
         let arguments = amount.and_then(|amount| check_amount(amount).map(|()| [0, amount]));
         self.collective(ORDERED, arguments, &|parcels| {
             let total = parcels.iter().map(|&[_, amount]| amount.min(MAX_AMOUNT)).sum();
-            let mut next = self.take(total).ok_or([OUT_OF_RANGE, 0])?;
+            let mut next = position::take(self.word(), total).ok_or([OUT_OF_RANGE, 0])?;
             for parcel in parcels {
                 let [_, amount] = std::mem::replace(parcel, [DONE, next]);
                 next += amount.min(MAX_AMOUNT);

@@ -1,0 +1,24 @@
+//! The word that holds a shared pointer, from which ranks take ranges.
+//!
+//! A rank adds first and looks afterwards, which moves the contended line once instead of twice.
+//! One that passes the limit puts back the value that it found. Until it has, the word is past the
+//! limit and every other call fails, so no range is given out that the undoing would take back.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::sys::sync::AtomicU64;
+
+/// The pointer stays where a file offset can.
+pub const MAX_POSITION: u64 = i64::MAX as u64;
+
+/// Takes the next `amount` bytes and gives their offset, unless they would pass the limit.
+#[inline]
+pub fn take(word: &AtomicU64, amount: u64) -> Option<u64> {
+    let start = word.fetch_add(amount, Relaxed);
+    if start > MAX_POSITION - amount {
+        // A later call, which found the word past the limit, only keeps it from wrapping around.
+        word.fetch_min(start.min(MAX_POSITION + 1), Relaxed);
+        return None;
+    }
+    Some(start)
+}
