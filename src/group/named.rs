@@ -13,10 +13,15 @@ use crate::segment::sweep;
 use crate::sys::region::Region;
 
 pub fn join(request: &Request) -> Result<(Region, Named, Member)> {
-    let (terms, address) = (&request.terms, request.terms.place.address()?);
-    let mut pace = Pace::new(&request.patience);
+    let address = request.terms.place.address()?;
+    // Only once the attempt has let go of the segment and the gate can what it made be removed.
+    attempt(request, &address).inspect_err(|_| sweep::record(&address))
+}
+
+fn attempt(request: &Request, address: &str) -> Result<(Region, Named, Member)> {
+    let (terms, mut pace) = (&request.terms, Pace::new(&request.patience));
     loop {
-        let record = Record::enter(&address, request.mode)?;
+        let record = Record::enter(address, request.mode)?;
         let (control, segment) = match record.read()? {
             None => {
                 // First, since stale segments may hold the space that this one needs.
@@ -44,7 +49,7 @@ pub fn join(request: &Request) -> Result<(Region, Named, Member)> {
         let seated = Member::admit(control, request).map(|it| it.map(|member| (segment, member)));
         // A member needs the gate to leave.
         drop(record);
-        match seated.inspect_err(|_| sweep::record(&address))? {
+        match seated? {
             // Should mapping fail, the segment is closed before the member tidies up.
             Some(seated) => return Ok((seated.0.map(terms.size)?, seated.0, seated.1)),
             None if pace.is_overdue() => return Err(still_held()),

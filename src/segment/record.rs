@@ -93,9 +93,11 @@ impl Record {
     }
 
     fn gate(file: File, address: &str, wait: bool) -> Result<Option<Self>> {
-        if wait {
-            presence::wait_for_lock(&file, GATE)?;
-        } else if !presence::try_lock(&file, GATE)? {
+        let is_taken = match wait {
+            true => presence::wait_for_lock(&file, GATE).map(|()| true),
+            false => presence::try_lock(&file, GATE),
+        };
+        if !is_taken.context(|| "cannot lock it")? {
             return Ok(None);
         }
         let mut record = Self { file, address: address.to_owned(), owner: 0 };
@@ -113,10 +115,18 @@ impl Record {
         shared::path(self.address.as_bytes())
     }
 
+    /// Not a copy of the descriptor, which would keep the gate shut if unlocking failed.
+    fn reopen(&self) -> Result<File> {
+        shared::reopen(&self.file).context(|| "cannot open its control file, through /proc")
+    }
+
     /// The control data, unless the record is empty.
     pub fn read(&self) -> Result<Option<Control>> {
         let read = || {
-            let control = Control::open(self.file.try_clone()?)?;
+            if self.file.metadata()?.len() == 0 {
+                return Ok(None);
+            }
+            let control = Control::open(self.reopen()?)?;
             if let Some(control) = &control {
                 let is_sound =
                     control.is_intact() && control.terms().place.address()? == self.address;
@@ -137,7 +147,7 @@ impl Record {
         let start = || {
             self.file.set_len(0)?;
             space::reserve(&self.file, Control::len(terms.ranks))?;
-            Control::create(self.file.try_clone()?, terms)
+            Control::create(self.reopen()?, terms)
         };
         let control = start().inspect_err(|_| drop(self.remove()))?;
         // With no seat taken, the verdict clears away whatever was made.
@@ -233,7 +243,7 @@ impl Record {
 
 impl Drop for Record {
     fn drop(&mut self) {
-        // Closing is not enough: the control data shares this open file.
+        // Closing is not enough: a forked child may share this open file.
         let _ = presence::unlock(&self.file, GATE);
     }
 }
