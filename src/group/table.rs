@@ -98,8 +98,10 @@ impl Meeting<'_> {
             let has_come = load(&entry[MARK]) == mark(rank);
             if has_come && self.member.control.is_awaited(rank) {
                 let pid = load(&entry[PID]) as u32;
-                self.originals
-                    .push((rank, peer::shares(pid, self.memory).unwrap_or(false).then_some(pid)));
+                // This process's own number there is junk, or from another PID namespace.
+                let is_seen =
+                    pid != std::process::id() && peer::shares(pid, self.memory).unwrap_or(false);
+                self.originals.push((rank, is_seen.then_some(pid)));
             }
             !has_come
         });
