@@ -40,11 +40,15 @@ pub(crate) fn shortage(bytes: u64, page_size: u64) -> String {
     };
     let count = format!("reserved pages of {size}: {needed} needed, {} free", pool.free);
     match cgroup_limit(page_size) {
-        Some(CgroupLimit { path, limit, used }) if used + needed * page_size > limit => format!(
-            "{count}, but the cgroup allows {} and uses {}; raise {path:?}",
-            Bytes(limit),
-            Bytes(used)
-        ),
+        Some(CgroupLimit { path, limit, used })
+            if needed * page_size > limit.saturating_sub(used) =>
+        {
+            format!(
+                "{count}, but the cgroup allows {} and uses {}; raise {path:?}",
+                Bytes(limit),
+                Bytes(used)
+            )
+        }
         _ if pool.free >= needed => {
             format!("{count}, but not for this user, NUMA node or kind of memory")
         }

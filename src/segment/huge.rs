@@ -50,7 +50,7 @@ impl HugePages {
         // The system would make a segment past a cgroup's limit, and then refuse to fill it.
         let is_allowed = || {
             system::cgroup_limit(PAGE)
-                .is_none_or(|it| it.used + size.next_multiple_of(PAGE) <= it.limit)
+                .is_none_or(|it| size.next_multiple_of(PAGE) <= it.limit.saturating_sub(it.used))
         };
         (self != Self::Off && is_allowed()).then_some(DEFAULT_PAGE_SIZE)
     }

@@ -40,7 +40,7 @@ pub fn unique_name() -> Result<String> {
 /// A number that is equal in processes that can meet through the default back end, which are those
 /// of one user on one machine and in one network namespace.
 pub fn scope() -> Result<u64> {
-    let facts = sys::meeting::scope().context(|| "cannot identify this machine")?;
+    let facts = sys::meeting::scope().context(|| "cannot identify this machine, through /proc")?;
     Ok(place::digest(&[&facts]) as u64)
 }
 

@@ -47,7 +47,7 @@ impl Shm {
             let moved =
                 step(pid, address as usize + done, done).context(|| format!("after {done} bytes"));
             let moved = moved.map_err(|error| match error.kind() {
-                ErrorKind::Denied => error.with_advice(
+                ErrorKind::Denied | ErrorKind::Unsupported => error.with_advice(
                     "the system forbids peer access; see kernel.yama.ptrace_scope and the container's filter",
                 ),
                 _ => error,

@@ -17,7 +17,8 @@ pub fn shortage(needed: u64) -> io::Result<Option<u64>> {
             line.strip_prefix("MemAvailable:").or_else(|| line.strip_prefix("SwapFree:"))?;
         value.trim_end_matches("kB").trim().parse::<u64>().ok()
     });
-    Ok(Some(kibibytes.sum::<u64>() * 1024).filter(|&free| free < needed))
+    Ok(Some(kibibytes.fold(0, u64::saturating_add).saturating_mul(1024))
+        .filter(|&free| free < needed))
 }
 
 /// Enters pages of a region in this process's page table now, which is cheaper than a fault each.

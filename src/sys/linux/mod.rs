@@ -10,3 +10,9 @@ pub mod posix;
 pub mod presence;
 pub mod shared;
 pub mod sysv;
+
+/// The error for a system call that came with this release of Linux.
+fn lacking(release: &str) -> std::io::Error {
+    let cause = format!("it needs Linux {release}, and a container's filter must allow it");
+    std::io::Error::new(std::io::ErrorKind::Unsupported, cause)
+}

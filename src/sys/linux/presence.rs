@@ -21,11 +21,14 @@ fn lock(file: &File, command: i32, kind: i32, byte: u32) -> io::Result<libc::flo
     // SAFETY: all zeros is a valid `flock64`.
     let mut range: libc::flock64 = unsafe { std::mem::zeroed() };
     (range.l_type, range.l_start, range.l_len) = (kind as _, byte.into(), 1);
-    retry(|| {
+    let outcome = retry(|| {
         // SAFETY: these commands take a `flock64`, in 32-bit processes too.
         nix::Error::result(unsafe { libc::syscall(FCNTL, file.as_raw_fd(), command, &mut range) })
-    })?;
-    Ok(range)
+    });
+    match outcome {
+        Err(error) if error.raw_os_error() == Some(libc::EINVAL) => Err(super::lacking("3.15")),
+        outcome => outcome.map(|_| range),
+    }
 }
 
 /// Takes the lock on `byte`, if nobody has it.

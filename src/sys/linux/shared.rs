@@ -12,8 +12,6 @@ use nix::fcntl::{FcntlArg, SealFlag, fcntl};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::resource::{Resource, getrlimit};
 
-use crate::sys::retry;
-
 /// Where named files lie.
 pub const FOLDER: &str = "/dev/shm";
 
@@ -74,7 +72,10 @@ pub fn is_removed(file: &File, _path: &Path) -> io::Result<bool> {
 pub fn create_nameless(label: &str, reserved: Option<usize>) -> io::Result<File> {
     let pages = reserved.map_or(0, |size| libc::MFD_HUGETLB | super::huge::size_flag(size) as u32);
     let flags = MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING;
-    Ok(memfd_create(label, flags | MFdFlags::from_bits_retain(pages))?.into())
+    match memfd_create(label, flags | MFdFlags::from_bits_retain(pages)) {
+        Err(nix::Error::ENOSYS | nix::Error::EPERM) => Err(super::lacking("3.17")),
+        file => Ok(file?.into()),
+    }
 }
 
 /// Fixes the length of a nameless file, so that no holder can cut it from under another.
@@ -117,14 +118,17 @@ pub fn resize(file: &File, len: u64) -> io::Result<()> {
 
 /// Gives a file `len` bytes, and takes their memory now, so that no later touch can fail.
 pub fn allocate(file: &File, len: u64) -> io::Result<()> {
-    /// A signal undoes the step that it interrupts, so steps are short.
-    const STEP: u64 = 2 << 20;
     resize(file, len)?;
-    for start in (0..len).step_by(STEP as usize) {
-        let step = STEP.min(len - start);
+    let (mut start, mut stride) = (0, 2 << 20);
+    while start < len {
+        let step = (len - start).min(stride);
         // SAFETY: the call touches no memory of this process.
-        let call = || unsafe { libc::fallocate64(file.as_raw_fd(), 0, start as i64, step as i64) };
-        retry(|| nix::Error::result(call()))?;
+        let status = unsafe { libc::fallocate64(file.as_raw_fd(), 0, start as i64, step as i64) };
+        match nix::Error::result(status) {
+            // A signal undoes the step that it interrupts, so steps must fit between signals.
+            Err(nix::Error::EINTR) => stride = (stride / 2).max(4096),
+            result => start += result.map(|_| step)?,
+        }
     }
     Ok(())
 }
