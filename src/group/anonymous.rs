@@ -13,7 +13,7 @@ use super::seat::{Member, still_held};
 use super::{Pace, Request};
 use crate::Result;
 use crate::error::{Context, ensure, error};
-use crate::segment::control::{self, Control};
+use crate::segment::control::{self, Control, MAX_RANKS};
 use crate::segment::huge::HugePages;
 use crate::segment::space;
 use crate::sys::meeting::{self, Approach, Host, Link, Received};
@@ -44,7 +44,7 @@ fn serve(host: Host, request: &Request) -> Result<(Member, Region)> {
     let control = Control::create(control, terms)?;
     let member = Member::admit(control, request)?.ok_or_else(still_held)?;
 
-    let mut watch = member.watch(0, &request.patience);
+    let mut watch = member.watch(0, Pace::new(&request.patience));
     let mut host = Some(host);
     for guest in 1..terms.ranks {
         let link = loop {
@@ -85,9 +85,9 @@ fn map(segment: &File, request: &Request) -> Result<Region> {
     space::map(segment, len)
 }
 
-/// There is no timeout here: the host has arrived, and the link closes if it dies.
+/// There is no timeout here, and no use for ticks: the host has arrived, and the link closes if it dies.
 fn receive(link: &Link, request: &Request) -> Result<Option<File>> {
-    let mut pace = Pace::new(&request.patience);
+    let mut pace = Pace::behind(MAX_RANKS, &request.patience);
     loop {
         match link.receive().context(|| "cannot receive the segment")? {
             Received::File(file) => return Ok(Some(file)),

@@ -208,7 +208,8 @@ impl Group {
             // It cannot have opened without this rank.
             return Err(member.explain(Fault::JUNK));
         }
-        match barrier.arrive(round, self.terms().ranks) {
+        let to_come = barrier.arrive(round, self.terms().ranks);
+        match to_come {
             Some(0) => {
                 lead();
                 barrier.open(round);
@@ -217,7 +218,8 @@ impl Group {
             None => member.shatter(round, Fault::JUNK),
         }
         member.seat().entered.store(round.wrapping_add(1), Release);
-        let mut watch = member.watch(round, &self.patience);
+        let earlier = to_come.map_or(0, |to_come| self.terms().ranks - 1 - to_come);
+        let mut watch = member.watch(round, Pace::behind(earlier, &self.patience));
         while !member.has_passed(round)? {
             watch.pause(|limit| barrier.sleep(round, limit))?;
         }

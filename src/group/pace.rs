@@ -11,6 +11,9 @@ use crate::error::ensure;
 
 /// A death is noticed within two ticks.
 const TICK: Duration = Duration::from_millis(40);
+/// So many waiting ranks tick at that rate, so many at half of it, and so on. Thousands that all
+/// woke at each tick would leave no time for the ranks that they wait for.
+const SENTRIES: u32 = 16;
 /// Ranks in step arrive within this time of each other, and sleeping would cost them more.
 const AWAKE: Duration = Duration::from_micros(200);
 const SPINS: u32 = 16;
@@ -44,6 +47,7 @@ pub struct Patience {
 /// One wait.
 pub struct Pace<'a> {
     patience: &'a Patience,
+    period: Duration,
     spins: u32,
     /// When the wait began, and when it next ticks.
     clock: Option<(Instant, Instant)>,
@@ -52,7 +56,12 @@ pub struct Pace<'a> {
 
 impl<'a> Pace<'a> {
     pub fn new(patience: &'a Patience) -> Self {
-        Self { patience, spins: 0, clock: None, ticks: 0 }
+        Self::behind(0, patience)
+    }
+
+    /// For a rank that comes after `earlier` others, which keep watch too.
+    pub fn behind(earlier: u32, patience: &'a Patience) -> Self {
+        Self { patience, period: TICK * (1 + earlier / SENTRIES), spins: 0, clock: None, ticks: 0 }
     }
 
     /// Lets a little time pass, perhaps by calling `sleep` with a limit. Gives true at each tick.
@@ -63,9 +72,9 @@ impl<'a> Pace<'a> {
             return Ok(false);
         }
         let now = Instant::now();
-        let (start, tick) = self.clock.get_or_insert((now, now + TICK));
+        let (start, tick) = self.clock.get_or_insert((now, now + self.period));
         if now >= *tick {
-            (*tick, self.ticks) = (now + TICK, self.ticks.saturating_add(1));
+            (*tick, self.ticks) = (now + self.period, self.ticks.saturating_add(1));
             return Ok(true);
         }
         match &self.patience.progress {
@@ -91,6 +100,6 @@ impl<'a> Pace<'a> {
 
     /// Whether the timeout has passed. Only ticks count, so time spent stopped does not.
     pub fn is_overdue(&self) -> bool {
-        self.ticks > 0 && TICK * self.ticks >= self.patience.timeout
+        self.ticks > 0 && self.period * self.ticks >= self.patience.timeout
     }
 }

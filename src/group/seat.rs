@@ -12,9 +12,13 @@ use crate::segment::control::{Control, Purpose, Seat, Standing, Terms};
 use crate::segment::place::Place;
 use crate::segment::record::Record;
 use crate::sys::fork::Origin;
+use crate::sys::peer;
 use crate::sys::presence::Presence;
 use crate::units::Bytes;
 use crate::{Error, Result};
+
+/// Bounds a patrol's work, as locks looked at times locks held: up to 512 ranks, it is all of them.
+const LOCK_STEPS: u32 = 512 * 512;
 
 /// A rank in its seat.
 pub struct Member {
@@ -129,13 +133,13 @@ impl Member {
         self.look(round).map_err(|fault| self.explain(fault))
     }
 
-    pub fn watch<'a>(&'a self, round: u32, patience: &'a Patience) -> Watch<'a> {
-        Watch { member: self, round, pace: Pace::new(patience), patrols: self.patrols() }
+    pub fn watch<'a>(&'a self, round: u32, pace: Pace<'a>) -> Watch<'a> {
+        Watch { member: self, round, pace, patrols: self.patrols() }
     }
 
     /// Waits to learn why a meeting that this rank cannot complete has failed.
     pub fn await_fault(&self, patience: &Patience) -> Result<Fault> {
-        let mut watch = self.watch(0, patience);
+        let mut watch = self.watch(0, Pace::new(patience));
         while self.look(0) == Ok(false) {
             watch.pause(|limit| self.barrier().sleep(0, limit))?;
         }
@@ -152,11 +156,11 @@ impl Member {
         let next = seen.wrapping_add(1);
         let turn = self.control.header().patrols.compare_exchange(*seen, next, Relaxed, Relaxed);
         *seen = turn.err().unwrap_or(next);
-        turn.ok().and_then(|_| self.patrol(round))
+        turn.ok().and_then(|_| self.patrol(round, next))
     }
 
     /// Looks for a reason why a round can never open.
-    fn patrol(&self, round: u32) -> Option<Fault> {
+    fn patrol(&self, round: u32, number: u32) -> Option<Fault> {
         let (control, next) = (&self.control, round.wrapping_add(1));
         let all_entered = control.seats().iter().all(|seat| seat.entered.load(Acquire) == next);
         if !control.is_intact()
@@ -165,8 +169,15 @@ impl Member {
             return Some(Fault::JUNK);
         }
         let mut first_left = None;
-        for (rank, standing) in (0..).zip(control.standings()) {
-            match standing {
+        // The kernel searches a list for each lock, so in a large group they take turns, except
+        // those of ranks whose process seems to have ended.
+        let turns = control.terms().ranks.pow(2).div_ceil(LOCK_STEPS);
+        let has_ended = |rank| control.pid(rank, self.rank).is_some_and(peer::has_ended);
+        let is_due = |&rank: &u32| {
+            rank % turns == number % turns || !control.is_seated(rank) || has_ended(rank)
+        };
+        for rank in (0..control.terms().ranks).filter(is_due) {
+            match control.standing(rank) {
                 // A death comes first: it may be why others have left.
                 Standing::Dead => return Some(Fault(Cause::Died, rank)),
                 Standing::Left => first_left = first_left.or(Some(Fault(Cause::Left, rank))),

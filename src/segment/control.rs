@@ -224,6 +224,11 @@ impl Control {
         self.seats()[rank as usize].state.load(Acquire) == EMPTY
     }
 
+    /// Whether `rank` has arrived and not left, alive or dead.
+    pub fn is_seated(&self, rank: u32) -> bool {
+        self.seats()[rank as usize].state.load(Acquire) == TAKEN
+    }
+
     pub fn standing(&self, rank: u32) -> Standing {
         let state = || self.seats()[rank as usize].state.load(Acquire);
         match state() {

@@ -55,11 +55,10 @@ pub fn shares(pid: u32, region: &Region) -> io::Result<bool> {
 
 /// Whether the process `pid` has certainly ended. 0 stands for one in another namespace.
 pub fn has_ended(pid: u32) -> bool {
-    let is_zombie = || {
-        let stat = fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
-        // The state follows the program's name, which may hold anything.
-        stat.rsplit(|&byte| byte == b')').next().is_some_and(|rest| rest.starts_with(b" Z"))
-    };
-    let probe = || nix::sys::signal::kill(Pid::from_raw(pid as i32), None);
-    pid != 0 && (probe() == Err(nix::Error::ESRCH) || is_zombie())
+    // Unlike a signal, a read also fails this way for a zombie, and even without the right to read.
+    let has_no_memory =
+        || read(pid, 0, &mut [0]).is_err_and(|error| error.raw_os_error() == Some(libc::ESRCH));
+    let is_missing =
+        || nix::sys::signal::kill(Pid::from_raw(pid as i32), None) == Err(nix::Error::ESRCH);
+    pid != 0 && (has_no_memory() || is_missing())
 }
