@@ -28,7 +28,7 @@ define build
 endef
 
 .PHONY: help stage examples demo test test-needs test-rust c-tests test-c test-python test-runner benches bench
-.PHONY: test-mindspore lint tidy lint-quick oldest-rust header freeze clean
+.PHONY: test-mindspore test-cross lint tidy lint-quick oldest-rust header freeze clean
 .NOTPARALLEL:
 
 help:
@@ -71,6 +71,9 @@ test-mindspore: ## Test the MindSpore drop-in in the real MindSpore (installs 2 
 	@scripts/need mindspore
 	@MINDSPORE_PYTHON="$(MAPMOOR_DEPS)/mindspore/bin/python" \
 	  $(MAKE) test-c ONLY=mindspore TESTS=mindspore.real
+
+test-cross: ## Test on Windows, ARM and 32-bit, and lint for macOS and Android (TARGETS="...")
+	@scripts/cross $(TARGETS)
 
 test-runner:
 	python3 -m unittest discover --start-directory benches

@@ -1,5 +1,9 @@
 //! Every call to the operating system. Each system offers the same modules, with the same items.
 
+#[cfg(target_os = "android")]
+mod android;
+#[cfg(target_os = "macos")]
+mod darwin;
 pub mod huge_types;
 #[cfg(linux_kernel)]
 mod linux;
@@ -15,6 +19,10 @@ pub mod sync {
     pub use std::sync::atomic::{AtomicU32, AtomicU64, fence};
 }
 
+#[cfg(target_os = "android")]
+pub use android::*;
+#[cfg(target_os = "macos")]
+pub use darwin::*;
 #[cfg(linux_kernel)]
 pub use linux::*;
 #[cfg(unix)]

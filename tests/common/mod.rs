@@ -78,8 +78,13 @@ fn this_test(wrapper: &[&str]) -> Command {
     if !wrapper.is_empty() || !runner.trim().is_empty() {
         command.args(words).arg(&program);
     }
-    command.args([&test_name(), "--exact", "--nocapture", "--include-ignored"]);
+    command.args(test_arguments());
     command
+}
+
+/// What makes a test program run this test alone.
+pub fn test_arguments() -> [String; 4] {
+    [&test_name(), "--exact", "--nocapture", "--include-ignored"].map(String::from)
 }
 
 fn test_name() -> String {

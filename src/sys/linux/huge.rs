@@ -1,33 +1,25 @@
 //! Mapping huge pages, and asking the kernel what a mapping got.
 
-use std::ffi::{c_int, c_ulong, c_void};
+use std::ffi::{c_int, c_ulong};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
-use std::ptr;
 
 use nix::errno::Errno;
 
 pub use crate::sys::huge_types::Residency;
 use crate::sys::process::page_size;
-use crate::sys::region::Region;
 use crate::sys::retry;
+pub use crate::sys::unix::pages::Pages;
+use crate::sys::unix::pages::{PRIVATE_ZEROS, pointer};
 
 // The `libc` crate lacks these for some C libraries.
 const MADV_POPULATE_WRITE: c_int = 23;
 const MADV_COLLAPSE: c_int = 25;
 const MPOL_BIND: c_int = 2;
-
-const PRIVATE_ZEROS: c_int = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-
-/// A mapping, which ends when this is dropped.
-pub struct Pages {
-    range: Range<usize>,
-    reserved_size: Option<usize>,
-}
 
 impl Pages {
     /// Maps reserved pages, through a hugetlbfs mount or straight from the pool.
@@ -55,36 +47,6 @@ impl Pages {
         Ok(pages)
     }
 
-    /// Maps the start of a file that is open for writing, where its huge pages can be used.
-    pub fn of_file(file: &File, length: usize) -> io::Result<Self> {
-        Self::aligned(length, alignment_for(length), libc::MAP_SHARED, file.as_raw_fd())
-    }
-
-    fn aligned(length: usize, alignment: usize, flags: c_int, fd: c_int) -> io::Result<Self> {
-        let writable = libc::PROT_READ | libc::PROT_WRITE;
-        let map = |at| Self::map(at, length, writable, flags, fd).map(|it| (it.range.start, it));
-        map_aligned(length, alignment, map)
-    }
-
-    fn map(hint: usize, length: usize, access: c_int, flags: c_int, fd: c_int) -> io::Result<Self> {
-        // SAFETY: without MAP_FIXED, a new mapping disturbs no other.
-        let map =
-            || Errno::result(unsafe { libc::mmap(pointer(hint), length, access, flags, fd, 0) });
-        let start = retry(map)?.expose_provenance();
-        Ok(Self { range: start..start + length, reserved_size: None })
-    }
-
-    /// Its addresses.
-    #[inline]
-    pub fn range(&self) -> Range<usize> {
-        self.range.clone()
-    }
-
-    /// The size of its pages, if they are reserved ones.
-    pub fn reserved_size(&self) -> Option<usize> {
-        self.reserved_size
-    }
-
     /// Makes every page present and writable, so that a shortage is an error now and not a signal later.
     pub fn populate(&mut self, page_size: usize) -> io::Result<()> {
         match advise(self.range(), MADV_POPULATE_WRITE) {
@@ -107,7 +69,7 @@ impl Pages {
         let mut mask = [0 as c_ulong; MAX_NODES / c_ulong::BITS as usize];
         let word = mask.get_mut((node / c_ulong::BITS) as usize).ok_or(Errno::EINVAL)?;
         *word = 1 << (node % c_ulong::BITS);
-        let (start, length, mask) = (self.range.start, self.range.len(), mask.as_ptr());
+        let (start, length, mask) = (self.range().start, self.range().len(), mask.as_ptr());
         // SAFETY: the range is ours, and the kernel reads one bit fewer than it is told.
         let status = unsafe {
             libc::syscall(libc::SYS_mbind, start, length, MPOL_BIND, mask, MAX_NODES + 1, 0)
@@ -120,65 +82,9 @@ impl Pages {
     }
 }
 
-impl Drop for Pages {
-    fn drop(&mut self) {
-        // SAFETY: the mapping is ours, and its owner has no more use for it.
-        unsafe { libc::munmap(pointer(self.range.start), self.range.len()) };
-    }
-}
-
-impl From<Pages> for Region {
-    fn from(pages: Pages) -> Self {
-        // SAFETY: all pages that leave this file are writable, and last until they are dropped.
-        unsafe { Self::new(pointer(pages.range.start).cast(), pages.range.len(), true, pages) }
-    }
-}
-
-/// The size of a transparent huge page: what one page of 8-byte table entries maps.
-fn span() -> usize {
-    page_size() / 8 * page_size()
-}
-
-/// How a shared mapping must be aligned to use whatever huge pages are behind it.
-pub fn alignment_for(length: usize) -> usize {
-    if length < span() { 1 } else { span() }
-}
-
-fn pointer(address: usize) -> *mut c_void {
-    ptr::with_exposed_provenance_mut(address)
-}
-
 /// The bits that choose a page size, in the flags of `mmap`, `memfd_create` and `shmget` alike.
 pub fn size_flag(page_size: usize) -> c_int {
     (page_size.ilog2() << 26) as c_int
-}
-
-/// Calls `map` with addresses to try, 0 for any, until the address that it gives is aligned.
-///
-/// MAP_FIXED over a placeholder would be shorter, but its failure leaves a gap that another thread
-/// may take before the placeholder is unmapped.
-pub fn map_aligned<T>(
-    length: usize,
-    alignment: usize,
-    map: impl Fn(usize) -> io::Result<(usize, T)>,
-) -> io::Result<T> {
-    let mut hint = 0;
-    for _ in 0..100 {
-        let (start, mapping) = map(hint)?;
-        if start % alignment == 0 {
-            return Ok(mapping);
-        }
-        drop(mapping);
-        hint = vacancy(length, alignment)?;
-    }
-    Err(Errno::ENOMEM.into())
-}
-
-/// An aligned address at which `length` bytes were free a moment ago.
-fn vacancy(length: usize, alignment: usize) -> io::Result<usize> {
-    let room = length.checked_add(alignment).ok_or(Errno::ENOMEM)?;
-    let probe = Pages::map(0, room, libc::PROT_NONE, PRIVATE_ZEROS, -1)?;
-    Ok(probe.range.start.next_multiple_of(alignment))
 }
 
 fn advise(range: Range<usize>, advice: c_int) -> io::Result<()> {
@@ -191,7 +97,8 @@ fn advise(range: Range<usize>, advice: c_int) -> io::Result<()> {
 pub fn touch(address: usize) -> io::Result<()> {
     let (nobody, word) = (0u32, pointer(address));
     let call = libc::FUTEX_WAKE_OP | libc::FUTEX_PRIVATE_FLAG;
-    let add_zero = libc::FUTEX_OP(libc::FUTEX_OP_ADD, 0, libc::FUTEX_OP_CMP_EQ, 0);
+    // FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0), which `libc` lacks on Android.
+    let add_zero: c_int = 1 << 28;
     // SAFETY: the addition is atomic and changes nothing, and the kernel checks the address.
     let status =
         unsafe { libc::syscall(libc::SYS_futex, &nobody, call, 0, 0usize, word, add_zero) };

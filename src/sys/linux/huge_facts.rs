@@ -46,6 +46,7 @@ pub fn pools() -> Vec<Pool> {
 }
 
 /// The hugetlbfs mounts, in order of page size.
+#[allow(clippy::unnecessary_cast, reason = "the type differs between targets")]
 pub fn mounts() -> Vec<Mount> {
     let mut mounts = Vec::new();
     for path in mount_points(b"hugetlbfs") {

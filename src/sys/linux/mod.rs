@@ -6,10 +6,12 @@ pub mod huge_facts;
 pub mod meeting;
 pub mod memory;
 pub mod peer;
+#[cfg(target_os = "linux")]
 pub mod posix;
 pub mod presence;
 pub mod shared;
-pub mod sysv;
+#[cfg(target_os = "linux")]
+pub(super) mod sysv_facts;
 
 /// The error for a system call that came with this release of Linux.
 fn lacking(release: &str) -> std::io::Error {

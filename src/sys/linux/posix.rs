@@ -51,7 +51,7 @@ impl Segment {
 
     /// Whether any process has it open or mapped, other than through this. True if unsure.
     pub fn is_held(&self) -> bool {
-        shared::is_open_elsewhere(&self.0)
+        is_open_elsewhere(&self.0)
     }
 
     pub fn remove(&self) -> io::Result<()> {
@@ -62,4 +62,16 @@ impl Segment {
     pub fn id(&self) -> i64 {
         self.0.as_raw_fd().into()
     }
+}
+
+/// Whether any process has the file open or mapped, other than through `file`. True if unsure.
+fn is_open_elsewhere(file: &File) -> bool {
+    const F_SETSIG: i32 = 10;
+    // SAFETY: these commands take an integer, and touch no memory.
+    let set = |command, value: i32| unsafe { libc::fcntl(file.as_raw_fd(), command, value) == 0 };
+    // The kernel grants a write lease only to a file's sole user. An open during the lease signals
+    // its holder, so first choose a signal that does nothing by default.
+    let alone = set(F_SETSIG, libc::SIGURG) && set(libc::F_SETLEASE, libc::F_WRLCK);
+    set(libc::F_SETLEASE, libc::F_UNLCK);
+    !alone
 }

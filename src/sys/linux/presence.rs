@@ -6,7 +6,7 @@
 use std::fs::File;
 use std::io;
 
-use memmap2::{Advice, MmapOptions, MmapRaw};
+use memmap2::{MmapOptions, MmapRaw};
 
 use crate::sys::fork::{self, Origin};
 use crate::sys::retry;
@@ -71,7 +71,10 @@ impl Presence {
                 return Ok(None);
             }
             let mapping = MmapOptions::new().len(1).map_raw_read_only(&file)?;
-            mapping.advise(Advice::DontFork)?;
+            // SAFETY: the mapping is ours, and nothing reads it. `memmap2` lacks this on Android.
+            nix::Error::result(unsafe {
+                libc::madvise(mapping.as_mut_ptr().cast(), 1, libc::MADV_DONTFORK)
+            })?;
             Ok(Some(Self { mapping: Some(mapping), origin }))
         })
     }

@@ -1,71 +1,25 @@
 //! Files in memory: nameless ones, and POSIX segments, which Linux keeps in one folder.
 
 use std::ffi::OsStr;
-use std::fs::{self, File, Metadata, OpenOptions, Permissions};
+use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use nix::fcntl::{FcntlArg, SealFlag, fcntl};
 use nix::sys::memfd::{MFdFlags, memfd_create};
-use nix::sys::resource::{Resource, getrlimit};
+
+use crate::sys::unix::files::options;
+pub use crate::sys::unix::files::{create, is_removed, open, owner, remove, resize, user};
 
 /// Where named files lie.
 pub const FOLDER: &str = "/dev/shm";
 
-/// The user whom new files belong to.
-pub fn user() -> u32 {
-    nix::unistd::geteuid().as_raw()
-}
-
-/// The user whom a file belongs to.
-pub fn owner(file: &Metadata) -> u32 {
-    file.uid()
-}
-
 /// The path of the file `name`, which has no slash in it.
 pub fn path(name: &[u8]) -> PathBuf {
     Path::new(FOLDER).join(OsStr::from_bytes(name))
-}
-
-fn options() -> OpenOptions {
-    let mut options = File::options();
-    // Anyone can put a link or a FIFO in the folder.
-    options.read(true).write(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
-    options
-}
-
-pub fn open(path: &Path) -> io::Result<File> {
-    // Not blocking also means not waiting for the moment that `is_open_elsewhere` takes.
-    for _ in 0..1000 {
-        match options().open(path) {
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                std::thread::sleep(std::time::Duration::from_millis(1));
-            }
-            result => return result,
-        }
-    }
-    Err(io::ErrorKind::WouldBlock.into())
-}
-
-/// Makes an empty file with exactly these permissions, unless the name is taken.
-pub fn create(path: &Path, mode: u32) -> io::Result<File> {
-    let file = options().create_new(true).mode(mode).open(path)?;
-    file.set_permissions(Permissions::from_mode(mode))
-        .inspect_err(|_| drop(fs::remove_file(path)))?;
-    Ok(file)
-}
-
-/// Frees a file's name now, though it may be open and mapped.
-pub fn remove(path: &Path) -> io::Result<()> {
-    fs::remove_file(path)
-}
-
-/// Whether a file that was opened as `path` has lost that name.
-pub fn is_removed(file: &File, _path: &Path) -> io::Result<bool> {
-    Ok(file.metadata()?.nlink() == 0)
 }
 
 /// Makes an empty file with no name. `label` shows in `/proc`. `reserved` is a huge page size.
@@ -103,19 +57,6 @@ pub fn find_nameless(label: &str) -> impl Iterator<Item = File> {
         .filter_map(|link| options().custom_flags(libc::O_NONBLOCK).open(link).ok())
 }
 
-/// Gives a file `len` bytes, with no memory behind them yet.
-pub fn resize(file: &File, len: u64) -> io::Result<()> {
-    // Past this limit the kernel would answer with SIGXFSZ.
-    #[allow(clippy::useless_conversion, reason = "32 bits wide on some targets")]
-    match getrlimit(Resource::RLIMIT_FSIZE)?.0 {
-        limit if limit != libc::RLIM_INFINITY && len > u64::from(limit) => {
-            let cause = format!("RLIMIT_FSIZE is {limit} bytes; raise it (ulimit -f)");
-            Err(io::Error::new(io::ErrorKind::FileTooLarge, cause))
-        }
-        _ => file.set_len(len),
-    }
-}
-
 /// Gives a file `len` bytes, and takes their memory now, so that no later touch can fail.
 pub fn allocate(file: &File, len: u64) -> io::Result<()> {
     resize(file, len)?;
@@ -140,16 +81,4 @@ pub fn room(file: &File) -> io::Result<Option<(u64, u64)>> {
     let bytes = |blocks| u64::from(blocks).saturating_mul(system.fragment_size().into());
     let free = bytes(system.blocks_available()).saturating_add(file.metadata()?.blocks() * 512);
     Ok((system.blocks() > 0).then(|| (free, bytes(system.blocks()))))
-}
-
-/// Whether any process has the file open or mapped, other than through `file`. True if unsure.
-pub fn is_open_elsewhere(file: &File) -> bool {
-    const F_SETSIG: i32 = 10;
-    // SAFETY: these commands take an integer, and touch no memory.
-    let set = |command, value: i32| unsafe { libc::fcntl(file.as_raw_fd(), command, value) == 0 };
-    // The kernel grants a write lease only to a file's sole user. An open during the lease signals
-    // its holder, so first choose a signal that does nothing by default.
-    let alone = set(F_SETSIG, libc::SIGURG) && set(libc::F_SETLEASE, libc::F_WRLCK);
-    set(libc::F_SETLEASE, libc::F_UNLCK);
-    !alone
 }

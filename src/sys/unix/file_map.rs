@@ -6,7 +6,6 @@ use std::ops::Range;
 
 use memmap2::{Mmap, MmapOptions, UncheckedAdvice};
 use nix::errno::Errno;
-use nix::sys::resource::{Resource, getrlimit};
 
 use super::retry;
 use crate::units::Bytes;
@@ -55,9 +54,12 @@ pub fn unlock(pages: &[u8]) {
 
 /// What to do about a refused [`lock`].
 pub fn lock_advice() -> String {
-    match getrlimit(Resource::RLIMIT_MEMLOCK) {
+    let mut limits = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    // SAFETY: the call fills `limits`. `nix` lacks this limit on macOS.
+    unsafe { libc::getrlimit(libc::RLIMIT_MEMLOCK, &mut limits) };
+    match limits.rlim_cur {
         #[allow(clippy::useless_conversion, reason = "the limit has 32 bits on some targets")]
-        Ok((limit, _)) if limit != libc::RLIM_INFINITY => format!(
+        limit if limit != libc::RLIM_INFINITY => format!(
             "RLIMIT_MEMLOCK allows {} in all: raise it (ulimit -l), or use a mode that need not lock",
             Bytes(limit.into())
         ),

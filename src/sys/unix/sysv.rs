@@ -4,13 +4,15 @@ use std::ffi::CString;
 use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::{fs, io, ptr};
+use std::{io, ptr};
 
 use nix::errno::Errno;
 
-use super::huge;
+use super::pages;
 use crate::sys::region::Region;
 use crate::sys::shared_types::Status;
+use crate::sys::sysv_facts;
+pub use crate::sys::sysv_facts::{all, key_space, limits};
 
 /// A segment's id, which, unlike its key, passes to no later segment for a very long time.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,36 +23,6 @@ pub fn key_of(path: &Path, project: u8) -> io::Result<i32> {
     let path = CString::new(path.as_os_str().as_bytes())?;
     // SAFETY: the path ends in NUL.
     Ok(Errno::result(unsafe { libc::ftok(path.as_ptr(), project.into()) })?)
-}
-
-/// A number that is equal in processes to which a key means the same.
-pub fn key_space() -> io::Result<u64> {
-    super::peer::namespace("ipc")
-}
-
-/// Every segment that this process can see, with its size, which the table gives cheaply.
-pub fn all() -> io::Result<Vec<(Segment, u64)>> {
-    let row = |line: &str| {
-        let mut fields = line.split_whitespace();
-        Some((Segment(fields.nth(1)?.parse().ok()?), fields.nth(1)?.parse().ok()?))
-    };
-    Ok(fs::read_to_string("/proc/sysvipc/shm")?.lines().filter_map(row).collect())
-}
-
-/// The limits that may be why a segment could not be made, in words.
-pub fn limits() -> String {
-    let limit = |name| fs::read_to_string(format!("/proc/sys/kernel/{name}")).unwrap_or_default();
-    let used = all().unwrap_or_default();
-    format!(
-        "{} segments hold {} bytes, and the limits are kernel.shmmni={} segments, \
-         kernel.shmmax={} bytes each and kernel.shmall={} pages in all; \
-         run `mapmoor gc`, or raise them with sysctl",
-        used.len(),
-        used.iter().fold(0u64, |sum, &(_, size)| sum.saturating_add(size)),
-        limit("shmmni").trim(),
-        limit("shmmax").trim(),
-        limit("shmall").trim(),
-    )
 }
 
 fn failure(error: Errno) -> io::Error {
@@ -66,7 +38,7 @@ fn failure(error: Errno) -> io::Error {
 impl Segment {
     /// Makes a segment of zeros, unless the key is taken. `reserved` is a huge page size.
     pub fn create(key: i32, size: usize, mode: u32, reserved: Option<usize>) -> io::Result<Self> {
-        let pages = reserved.map_or(0, |size| libc::SHM_HUGETLB | huge::size_flag(size));
+        let pages = reserved.map_or(Ok(0), sysv_facts::huge_flags)?;
         let flags = libc::IPC_CREAT | libc::IPC_EXCL | pages | mode as i32;
         // SAFETY: the call touches no memory of this process.
         match Errno::result(unsafe { libc::shmget(key, size, flags) }) {
@@ -94,7 +66,7 @@ impl Segment {
     pub fn status(self) -> io::Result<Status> {
         let facts = self.describe()?;
         Ok(Status {
-            key: facts.shm_perm.__key,
+            key: sysv_facts::key(&facts.shm_perm),
             size: facts.shm_segsz as u64,
             owner: facts.shm_perm.cuid,
             mode: facts.shm_perm.mode as u32 & 0o777,
@@ -122,7 +94,7 @@ impl Segment {
             Errno::result(unsafe { libc::shmat(self.0, ptr::without_provenance(hint), flags) })
         };
         let size = self.describe()?.shm_segsz;
-        let attachment = huge::map_aligned(size, huge::alignment_for(size), |hint| {
+        let attachment = pages::map_aligned(size, pages::alignment_for(size), |hint| {
             let start = at(hint).or_else(|_| at(0)).map_err(failure)?.expose_provenance();
             Ok((start, Attachment(start)))
         })?;
