@@ -27,6 +27,7 @@ use crate::segment::control::{MAX_RANKS, Purpose, Standing, Terms};
 use crate::segment::huge::HugePages;
 use crate::segment::named::Named;
 use crate::segment::place::Place;
+use crate::sys::process;
 use crate::sys::region::Region;
 
 /// What a rank brings to a collective call, and what it takes away.
@@ -101,6 +102,13 @@ impl Group {
     #[inline]
     pub fn terms(&self) -> &Terms {
         self.member.control.terms()
+    }
+
+    /// After the meeting of an anonymous group, frees its descriptor if the process has many open.
+    pub fn spare_descriptor(&mut self) {
+        if process::descriptors_before(self.member.control.file()) >= 64 {
+            self.member.control.close_file(self.member.rank);
+        }
     }
 
     /// Refuses a forked child, which shares the memory but is not the rank.

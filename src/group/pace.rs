@@ -84,7 +84,10 @@ impl<'a> Pace<'a> {
                     Cancelled,
                     "the progress function ended the wait"
                 );
-                thread::yield_now();
+                // Not at first: it costs as much as a whole wait for a rank in step.
+                if now - *start > AWAKE / 32 {
+                    thread::yield_now();
+                }
             }
             None if now - *start < AWAKE => thread::yield_now(),
             None => sleep(*tick - now),

@@ -117,7 +117,8 @@ pub enum Standing {
 
 /// An open control file. Its terms are a checked copy, which later junk cannot change.
 pub struct Control {
-    file: File,
+    /// `None` after [`Control::close_file`].
+    file: Option<File>,
     region: Region,
     terms: Terms,
 }
@@ -140,7 +141,7 @@ impl Control {
         header.place_len.store(place.len() as u32, Relaxed);
         header.place.iter().zip(place).for_each(|(cell, byte)| cell.store(byte, Relaxed));
         header.magic.store(MAGIC, Release);
-        Ok(Self { file, region, terms: terms.clone() })
+        Ok(Self { file: Some(file), region, terms: terms.clone() })
     }
 
     /// Checks and opens a control file. Gives `None` if its maker never finished it.
@@ -166,11 +167,19 @@ impl Control {
         );
         let terms = header.terms().filter(|terms| magic == MAGIC && Self::len(terms.ranks) == len);
         let terms = terms.ok_or_else(junk)?;
-        Ok(Some(Self { file, region, terms }))
+        Ok(Some(Self { file: Some(file), region, terms }))
     }
 
     pub fn file(&self) -> &File {
-        &self.file
+        self.file.as_ref().expect("only a group that has met closes its file")
+    }
+
+    /// Frees the descriptor, if pids can tell the rank `asker` of deaths instead. They are second
+    /// best: they miss an `exec`, and can pass to another process.
+    pub fn close_file(&mut self, asker: u32) {
+        if (0..self.terms.ranks).all(|rank| self.pid(rank, asker).is_some()) {
+            self.file = None;
+        }
     }
 
     pub fn terms(&self) -> &Terms {
@@ -203,7 +212,7 @@ impl Control {
 
     /// Seats this process as `rank`, unless a living process has that seat.
     pub fn sit(&self, rank: u32) -> Result<Option<Presence>> {
-        let presence = Presence::take(1 + rank, || shared::reopen(&self.file));
+        let presence = Presence::take(1 + rank, || shared::reopen(self.file()));
         let presence = presence.context(|| "cannot lock its control file, through /proc")?;
         if presence.is_some() {
             let seat = &self.seats()[rank as usize];
@@ -231,11 +240,15 @@ impl Control {
 
     pub fn standing(&self, rank: u32) -> Standing {
         let state = || self.seats()[rank as usize].state.load(Acquire);
+        let is_alive = || match &self.file {
+            // When unsure, a rank is alive.
+            Some(file) => presence::is_locked(file, 1 + rank).unwrap_or(true),
+            None => !peer::has_ended(self.seats()[rank as usize].pid.load(Relaxed)),
+        };
         match state() {
             EMPTY => Standing::Awaited,
             LEFT => Standing::Left,
-            // When unsure, a rank is alive.
-            _ if presence::is_locked(&self.file, 1 + rank).unwrap_or(true) => Standing::Present,
+            _ if is_alive() => Standing::Present,
             _ if state() == LEFT => Standing::Left,
             _ => Standing::Dead,
         }

@@ -89,11 +89,16 @@ impl SharedFile {
                 huge_pages: crate::HugePages::Off,
                 patience,
             });
-            let group =
+            let mut group =
                 group.or_else(|error| file.as_ref().map_err(Clone::clone).and(Err(error)))?;
             let file = if is_behind { exit::prepare().and(file) } else { file };
             Pointer(&group)
                 .open(file.as_ref().map(Option::as_ref).map_err(Clone::clone), options)?;
+            // Such a host's programs must be able to open as many files as before, and it has its own
+            // ways of dealing with a death.
+            if options.progress.is_some() {
+                group.spare_descriptor();
+            }
             Ok((group, file?, lanes.map(Ring::new)))
         };
         let (group, file, ring) =

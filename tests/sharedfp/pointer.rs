@@ -224,3 +224,21 @@ fn thousands_of_opens_leak_nothing() {
         assert_eq!((common::held(), common::leftovers()), (before, vec![]));
     });
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_host_s_many_pointers_take_few_descriptors_and_still_notice_a_death() {
+    let open = |name: &str, rank| {
+        let mut options = Options::default();
+        options.progress = Some(Progress::new(|| ControlFlow::Continue(())));
+        let open = |_| SharedFile::open_pointer(name, rank, 2, &options).unwrap();
+        (0..150).map(open).collect::<Vec<_>>()
+    };
+    let role = common::role("peer", |_| drop((open("many", 1), common::listen())));
+    common::isolated(|| {
+        let (peer, pointers) = (role.spawn(&[]), open("many", 0));
+        assert!(common::held()[0] < 70);
+        peer.kill();
+        assert_fails(pointers[149].advance_ordered(1), PeerGone, &["rank 1 died"]);
+    });
+}

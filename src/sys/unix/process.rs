@@ -40,3 +40,8 @@ impl io::Write for Stderr {
         Ok(())
     }
 }
+
+/// How many other descriptors, at least, were open when `file` was opened.
+pub fn descriptors_before(file: &std::fs::File) -> u32 {
+    std::os::fd::AsRawFd::as_raw_fd(file) as u32
+}

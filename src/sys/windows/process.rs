@@ -35,3 +35,8 @@ impl io::Write for Stderr {
         Ok(())
     }
 }
+
+/// Handles are not scarce here, so none are counted.
+pub fn descriptors_before(_: &std::fs::File) -> u32 {
+    0
+}
