@@ -1,0 +1,21 @@
+# The PMPI layer, for the MPI that CMake finds. -DMPI_C_COMPILER=<mpicc> chooses another.
+if(NOT MAPMOOR_DROP_INS OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  return()
+endif()
+# FindMPI would take the build machine's own.
+if(CMAKE_CROSSCOMPILING AND NOT MPI_C_COMPILER)
+  return()
+endif()
+find_package(MPI 3.1 QUIET COMPONENTS C)
+if(MPI_C_FOUND)
+  file(STRINGS "${MPI_C_HEADER_DIR}/mpi.h" is_known REGEX "define (OPEN_MPI|MPICH_NUMVERSION) ")
+endif()
+if(NOT is_known)
+  message(STATUS "libmapmoor_mpi.so is left out: it needs the headers of Open MPI or MPICH")
+  return()
+endif()
+
+include(Layer.cmake)
+mapmoor_mpi_layer(mapmoor_mpi "${CMAKE_CURRENT_BINARY_DIR}" ${MPI_C_INCLUDE_DIRS})
+install(TARGETS mapmoor_mpi DESTINATION "${MAPMOOR_DROP_IN_DIR}")
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/libmapmoor_mpi.host" DESTINATION "${MAPMOOR_DROP_IN_DIR}")

@@ -1,0 +1,106 @@
+#include "file.h"
+
+#include <pthread.h>
+#include <search.h>
+
+#include "settings.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void *files;
+// Counts additions and removals, since the host uses a closed file's handle again.
+static unsigned long changes = 1;
+static void (*visitor)(struct file *);
+
+static int compare(const void *a, const void *b) {
+  uintptr_t left = (uintptr_t)((const struct file *)a)->handle;
+  uintptr_t right = (uintptr_t)((const struct file *)b)->handle;
+  return (left > right) - (left < right);
+}
+
+bool file_add(struct file *file) {
+  pthread_mutex_lock(&lock);
+  bool is_added = tsearch(file, &files, compare);
+  __atomic_fetch_add(&changes, 1, __ATOMIC_RELAXED);
+  pthread_mutex_unlock(&lock);
+  return is_added;
+}
+
+void file_remove(struct file *file) {
+  pthread_mutex_lock(&lock);
+  tdelete(file, &files, compare);
+  __atomic_fetch_add(&changes, 1, __ATOMIC_RELAXED);
+  pthread_mutex_unlock(&lock);
+}
+
+struct file *file_find(MPI_File handle) {
+  // A lock would be a good part of the cost of a small record.
+  static __thread struct found {
+    MPI_File handle;
+    struct file *file;
+    unsigned long changes;
+  } last;
+  if (last.handle != handle || last.changes != __atomic_load_n(&changes, __ATOMIC_RELAXED)) {
+    pthread_mutex_lock(&lock);
+    struct file **node = tfind(&(struct file){.handle = handle}, &files, compare);
+    last = (struct found){handle, node ? *node : NULL, changes};
+    pthread_mutex_unlock(&lock);
+  }
+  return last.file;
+}
+
+static void visit_node(const void *node, VISIT order, int depth) {
+  (void)depth;
+  if (order == leaf || order == postorder) visitor(*(struct file *const *)node);
+}
+
+void file_each(void (*visit)(struct file *)) {
+  pthread_mutex_lock(&lock);
+  visitor = visit;
+  twalk(files, visit_node);
+  pthread_mutex_unlock(&lock);
+}
+
+static int class_of(mapmoor_status status) {
+  switch (status) {
+    case MAPMOOR_ERROR_INVALID_ARGUMENT:
+    case MAPMOOR_ERROR_OUT_OF_RANGE:
+      return MPI_ERR_ARG;
+    case MAPMOOR_ERROR_DENIED:
+      return MPI_ERR_ACCESS;
+    case MAPMOOR_ERROR_NO_SPACE:
+      return MPI_ERR_NO_SPACE;
+    case MAPMOOR_ERROR_NO_MEMORY:
+      return MPI_ERR_NO_MEM;
+    case MAPMOOR_ERROR_MISMATCH:
+      return MPI_ERR_NOT_SAME;
+    default:
+      return MPI_ERR_IO;
+  }
+}
+
+int file_error(const struct file *file, mapmoor_status status) {
+  if (status == MAPMOOR_OK) return MPI_SUCCESS;
+  LOG(file->path, "%s", mapmoor_last_error());
+  return class_of(status);
+}
+
+int file_raise(struct file *file, int error) {
+  if (error == MPI_SUCCESS) return error;
+  // The handler may end the job.
+  file_each(file_flush);
+  host.File_call_errhandler(file->handle, error);
+  return error;
+}
+
+void file_flush(struct file *file) {
+  mapmoor_status status = file->core ? mapmoor_sharedfp_flush(file->core) : MAPMOOR_OK;
+  if (status == MAPMOOR_OK) return;
+  // The program may never make a call that could report it.
+  print_line(NULL, "error: %s", mapmoor_last_error());
+  __atomic_store_n(&file->late_error, class_of(status), __ATOMIC_RELAXED);
+}
+
+int file_take_late_error(struct file *file) {
+  if (__atomic_load_n(&file->late_error, __ATOMIC_RELAXED) == MPI_SUCCESS) return MPI_SUCCESS;
+  return __atomic_exchange_n(&file->late_error, MPI_SUCCESS, __ATOMIC_RELAXED);
+}

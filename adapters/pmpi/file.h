@@ -1,0 +1,56 @@
+// What the layer keeps for each file that it has taken, and how it reports errors.
+#ifndef FILE_H
+#define FILE_H
+
+#include <mapmoor.h>
+
+#include "host.h"
+
+// The shared pointer counts bytes: it is `origin` + etypes * `etype_size`.
+struct view {
+  // The displacement if the view is plain, so that the pointer is an offset in the file. Else 0.
+  int64_t origin;
+  int64_t etype_size;  // In the file.
+  bool is_plain;       // Native, without holes, and the same in all ranks.
+  bool is_external32;
+  bool is_empty;
+};
+
+enum direction { NEITHER, READ, WRITE };
+
+struct file {
+  MPI_File handle;
+  char *path;
+  int mode;
+  MPI_Comm comm;  // The layer's own. Its errors return.
+  int rank, ranks;
+
+  // One of these holds the pointer.
+  mapmoor_sharedfp *core;
+  MPI_Win window;
+  // The file that the core has open, or -1 if the host does all the I/O.
+  int descriptor;
+
+  struct view view;
+  bool is_atomic;
+  enum direction split;  // The split call that has begun.
+  MPI_Count split_bytes;
+  int late_error;  // Of a flush, until a call can report it. Atomic.
+};
+
+// Any threads may call these at once. `file_find` gives NULL for a file that passes through.
+bool file_add(struct file *file);
+struct file *file_find(MPI_File handle);
+void file_remove(struct file *file);
+void file_each(void (*visit)(struct file *));
+
+// The MPI error class of a result of the core. The core's message goes to the log.
+int file_error(const struct file *file, mapmoor_status status);
+// Gives `error`, after passing it to the file's error handler unless it is MPI_SUCCESS.
+int file_raise(struct file *file, int error);
+
+// Writes all pending records. A loss is printed, and kept for `file_take_late_error`.
+void file_flush(struct file *file);
+int file_take_late_error(struct file *file);
+
+#endif  // FILE_H

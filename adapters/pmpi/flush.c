@@ -1,0 +1,58 @@
+// The calls that must put pending records in the file, and have more to do besides.
+#include <errno.h>
+#include <pthread.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "layer.h"
+
+int layer_sync(struct file *file) {
+  file_flush(file);
+  // The host may skip its own fsync, having seen no write. EINVAL is from a device that has none.
+  bool is_synced = file->descriptor < 0 || (file->mode & MPI_MODE_RDONLY) ||
+                   fsync(file->descriptor) == 0 || errno == EINVAL;
+  int error = host.File_sync(file->handle);
+  int own_error = file_take_late_error(file);
+  own_error = file_raise(file, own_error || is_synced ? own_error : MPI_ERR_IO);
+  return own_error ? own_error : error;
+}
+
+int layer_set_atomicity(struct file *file, int flag) {
+  file_flush(file);
+  int error = host.File_set_atomicity(file->handle, flag);
+  if (!error) file->is_atomic = flag;
+  return error;
+}
+
+static int last_error;
+
+static void flush_for_good(struct file *file) {
+  file_flush(file);
+  int error = file_take_late_error(file);
+  if (error) last_error = error;
+}
+
+int layer_finalize(void) {
+  // Before, since the job may be ended once any rank is through; and after, since the program's
+  // callbacks may write meanwhile.
+  file_each(file_flush);
+  int error = host.Finalize();
+  file_each(flush_for_good);
+  return error ? error : last_error;
+}
+
+static void *flush_all(void *unused) {
+  file_each(file_flush);
+  return unused;
+}
+
+int layer_abort(MPI_Comm comm, int code) {
+  // In a thread, and not for ever: a signal handler may have called this in the middle of a flush.
+  pthread_t thread;
+  if (pthread_create(&thread, NULL, flush_all, NULL) == 0) {
+    pthread_timedjoin_np(thread, NULL, &(struct timespec){.tv_sec = time(NULL) + 6});
+  } else {
+    flush_all(NULL);
+  }
+  return host.Abort(comm, code);
+}

@@ -1,0 +1,120 @@
+#include "host.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "settings.h"
+
+#define QUOTE(text) #text
+#define TEXT(macro) QUOTE(macro)
+
+// A later major version may have shared-pointer calls that would go past the layer.
+#ifdef OPEN_MPI
+#define BUILT_FOR "Open MPI " TEXT(OMPI_MAJOR_VERSION)
+#elif MPICH_NUMVERSION / 10000000 == 3
+#define BUILT_FOR "MPICH 3"
+#elif MPICH_NUMVERSION / 10000000 == 4
+#define BUILT_FOR "MPICH 4"
+#else
+#define BUILT_FOR "MPICH 5"
+#endif
+
+// The build copies this line, which has no NUL, into libmapmoor_mpi.host.
+__attribute__((section(".mapmoor_host"))) const char built_for[sizeof BUILT_FOR] = BUILT_FOR "\n";
+
+struct host host;
+static bool is_served;
+
+static bool is_in_layer(const void *address) {
+  Dl_info its, own;
+  return dladdr(address, &its) && dladdr(&host, &own) && its.dli_fbase == own.dli_fbase;
+}
+
+struct search {
+  int skip;
+  char path[PATH_MAX];
+};
+
+static int take_path(struct dl_phdr_info *library, size_t size, void *context) {
+  (void)size;
+  struct search *search = context;
+  if (search->skip-- > 0) return 0;
+  snprintf(search->path, sizeof search->path, "%s", library->dlpi_name);
+  return 1;
+}
+
+void *host_function(const char *name) {
+  void *function = dlsym(RTLD_NEXT, name);
+  // Python loads MPI outside the global scope. The first object is the program itself.
+  for (int index = 1; !function; index++) {
+    struct search search = {.skip = index};
+    if (!dl_iterate_phdr(take_path, &search)) break;
+    void *library = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
+    if (!library) continue;
+    function = dlsym(library, name);
+    if (function && is_in_layer(function)) function = NULL;
+    // The one that has it stays loaded, since callers keep the address.
+    if (!function) dlclose(library);
+  }
+  return function;
+}
+
+// Writes the MPI's name and major version, in the form of BUILT_FOR.
+static void identify(char *name, size_t size) {
+  static char text[1 << 14];  // More than any MPI's MPI_MAX_LIBRARY_VERSION_STRING.
+  int (*get_version)(char *, int *) = host_function("PMPI_Get_library_version");
+  int length;
+  char major[4];
+  if (get_version) get_version(text, &length);
+  if (sscanf(text, "Open MPI v%3[0-9]", major) == 1) {
+    snprintf(name, size, "Open MPI %s\n", major);
+  } else if (sscanf(text, "MPICH Version: %3[0-9]", major) == 1) {
+    snprintf(name, size, "MPICH %s\n", major);
+  } else {
+    snprintf(name, size, "another MPI\n");
+  }
+}
+
+// Fortran bindings call PMPI_*, so the layer has those names too. They reach it only if it comes
+// before MPI in the global scope, which is not so if a plug-in brought it in.
+static bool catches_all_callers(void) {
+  return is_in_layer(dlsym(dlopen(NULL, RTLD_LAZY), "PMPI_File_write_shared"));
+}
+
+static bool fill_host(void) {
+  bool is_whole = true;
+#define FIND_FUNCTION(name) is_whole &= !!(host.name = host_function(TEXT(PROFILED(name))));
+  HOST_FUNCTIONS(FIND_FUNCTION)
+  // The program may have its own copy of an object, and then that is the one in use.
+#define FIND_OBJECT(name) \
+  is_whole &= (host.name = dlsym(RTLD_DEFAULT, #name)) || (host.name = host_function(#name));
+  HOST_OBJECTS(FIND_OBJECT)
+  return is_whole;
+}
+
+static void examine(void) {
+  char name[32];
+  identify(name, sizeof name);
+  if (strncmp(name, built_for, sizeof built_for) != 0) {
+    LOG(NULL, "all calls pass through: the layer was built for %s, and this is %s", BUILT_FOR,
+        strtok_r(name, "\n", &(char *){NULL}));
+  } else if (!catches_all_callers()) {
+    LOG(NULL,
+        "all calls pass through: other libraries and Fortran would miss the layer; preload it");
+  } else if (!fill_host()) {
+    LOG(NULL, "all calls pass through: this %s lacks a function that the layer needs", BUILT_FOR);
+  } else {
+    __atomic_store_n(&is_served, true, __ATOMIC_RELEASE);
+  }
+}
+
+bool host_is_served(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  if (__atomic_load_n(&is_served, __ATOMIC_ACQUIRE)) return true;
+  pthread_once(&once, examine);
+  return is_served;
+}
