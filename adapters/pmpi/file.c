@@ -60,8 +60,10 @@ void file_each(void (*visit)(struct file *)) {
   pthread_mutex_unlock(&lock);
 }
 
-static int class_of(mapmoor_status status) {
+int error_class(mapmoor_status status) {
   switch (status) {
+    case MAPMOOR_OK:
+      return MPI_SUCCESS;
     case MAPMOOR_ERROR_INVALID_ARGUMENT:
     case MAPMOOR_ERROR_OUT_OF_RANGE:
       return MPI_ERR_ARG;
@@ -78,12 +80,6 @@ static int class_of(mapmoor_status status) {
   }
 }
 
-int file_error(const struct file *file, mapmoor_status status) {
-  if (status == MAPMOOR_OK) return MPI_SUCCESS;
-  LOG(file->path, "%s", mapmoor_last_error());
-  return class_of(status);
-}
-
 int file_raise(struct file *file, int error) {
   if (error == MPI_SUCCESS) return error;
   // The handler may end the job.
@@ -94,10 +90,13 @@ int file_raise(struct file *file, int error) {
 
 void file_flush(struct file *file) {
   mapmoor_status status = file->core ? mapmoor_sharedfp_flush(file->core) : MAPMOOR_OK;
-  if (status == MAPMOOR_OK) return;
+  if (status != MAPMOOR_OK) file_defer(file, status);
+}
+
+void file_defer(struct file *file, mapmoor_status loss) {
   // The program may never make a call that could report it.
   print_line(NULL, "error: %s", mapmoor_last_error());
-  __atomic_store_n(&file->late_error, class_of(status), __ATOMIC_RELAXED);
+  __atomic_store_n(&file->late_error, error_class(loss), __ATOMIC_RELAXED);
 }
 
 int file_take_late_error(struct file *file) {

@@ -11,8 +11,10 @@ struct view {
   // The displacement if the view is plain, so that the pointer is an offset in the file. Else 0.
   int64_t origin;
   int64_t etype_size;  // In the file.
-  bool is_plain;       // Native, without holes, and the same in all ranks.
+  bool is_plain;       // Without holes, and the same in all ranks.
   bool is_external32;
+  // The etype has another size in the file than in memory. Hosts then misplace explicit offsets.
+  bool is_resized;
   bool is_empty;
 };
 
@@ -44,13 +46,15 @@ struct file *file_find(MPI_File handle);
 void file_remove(struct file *file);
 void file_each(void (*visit)(struct file *));
 
-// The MPI error class of a result of the core. The core's message goes to the log.
-int file_error(const struct file *file, mapmoor_status status);
+// The MPI error class of a result of the core, which has logged its own message.
+int error_class(mapmoor_status status);
 // Gives `error`, after passing it to the file's error handler unless it is MPI_SUCCESS.
 int file_raise(struct file *file, int error);
 
-// Writes all pending records. A loss is printed, and kept for `file_take_late_error`.
+// Writes all pending records. A loss is deferred.
 void file_flush(struct file *file);
+// Prints the core's report of lost records, and keeps it for `file_take_late_error`.
+void file_defer(struct file *file, mapmoor_status loss);
 int file_take_late_error(struct file *file);
 
 #endif  // FILE_H

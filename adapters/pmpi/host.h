@@ -21,10 +21,10 @@ typedef int host_count;
   X(File_close) X(File_get_byte_offset) X(File_get_size) X(File_open) X(LARGE(File_read_at)) \
   X(File_set_atomicity) X(File_set_view) X(File_sync) X(LARGE(File_write_at)) X(Finalize) \
   X(Get_elements_x) X(Get_processor_name) X(Grequest_complete) X(Grequest_start) X(Info_get) \
-  X(Iprobe) X(Isend) X(Pack) X(LARGE(Pack_external_size)) X(Recv) X(Request_free) X(Scan) \
+  X(Iprobe) X(Isend) X(Pack) X(Pack_external) X(Recv) X(Request_free) X(Scan) \
   X(Status_set_cancelled) X(Status_set_elements_x) X(LARGE(Type_get_envelope)) \
-  X(Type_get_extent_x) X(Type_get_true_extent_x) X(Type_size_x) X(Win_allocate) X(Win_flush) \
-  X(Win_free) X(Win_lock_all) X(Win_set_errhandler) X(Win_unlock_all)
+  X(Type_get_extent_x) X(Type_get_true_extent_x) X(Type_size_x) X(Unpack_external) \
+  X(Win_allocate) X(Win_flush) X(Win_free) X(Win_lock_all) X(Win_set_errhandler) X(Win_unlock_all)
 
 #ifdef OPEN_MPI
 // Its predefined handles are the addresses of these.

@@ -29,13 +29,17 @@ bool pointer_open_window(struct file *file) {
 
 int pointer_get(const struct file *file, int64_t *position) {
   if (!file->core) return update(file, MPI_NO_OP, 0, position);
-  return file_error(file, mapmoor_sharedfp_position(file->core, (uint64_t *)position));
+  return error_class(mapmoor_sharedfp_position(file->core, (uint64_t *)position));
 }
 
-int pointer_set(const struct file *file, int64_t position) {
+int pointer_set(struct file *file, int64_t position) {
   if (file->core) {
-    return file_error(file,
-                      mapmoor_sharedfp_seek(file->core, position, MAPMOOR_SHAREDFP_SEEK_START));
+    mapmoor_status status =
+        mapmoor_sharedfp_seek(file->core, position, MAPMOOR_SHAREDFP_SEEK_START);
+    if (status != MAPMOOR_ERROR_NO_SPACE && status != MAPMOOR_ERROR_IO) return error_class(status);
+    // The pointer has moved. The loss may even be that of a quicker rank's next call.
+    file_defer(file, status);
+    return MPI_SUCCESS;
   }
   return ranks_worst(file, file->rank ? 0 : update(file, MPI_REPLACE, position, &(int64_t){0}));
 }
@@ -60,9 +64,8 @@ static int take_in_order(const struct file *file, int64_t amount, int64_t *start
 
 int pointer_take(const struct file *file, bool is_ordered, int64_t amount, int64_t *start) {
   if (!file->core) return (is_ordered ? take_in_order : take_from_window)(file, amount, start);
-  return file_error(file,
-                    (is_ordered ? mapmoor_sharedfp_advance_ordered : mapmoor_sharedfp_advance)(
-                        file->core, amount, (uint64_t *)start));
+  return error_class((is_ordered ? mapmoor_sharedfp_advance_ordered : mapmoor_sharedfp_advance)(
+      file->core, amount, (uint64_t *)start));
 }
 
 int pointer_close(struct file *file) {
@@ -72,5 +75,5 @@ int pointer_close(struct file *file) {
   }
   mapmoor_status status = mapmoor_sharedfp_close(file->core);
   file->core = NULL;
-  return file_error(file, status);
+  return error_class(status);
 }

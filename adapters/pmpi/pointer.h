@@ -10,7 +10,7 @@ bool pointer_open_window(struct file *file);
 
 int pointer_get(const struct file *file, int64_t *position);
 // Collective, with the same position in every rank, once all have finished their earlier calls.
-int pointer_set(const struct file *file, int64_t position);
+int pointer_set(struct file *file, int64_t position);
 
 // Takes the next `amount` bytes. If `is_ordered` it is collective, and goes in rank order.
 int pointer_take(const struct file *file, bool is_ordered, int64_t amount, int64_t *start);

@@ -56,7 +56,7 @@ int ranks_meet(struct file *file, const char *path, const char *name, bool is_be
   mapmoor_status status =
       path ? mapmoor_sharedfp_open(path, name, file->rank, file->ranks, &options, &file->core)
            : mapmoor_sharedfp_open_pointer(name, file->rank, file->ranks, &options, &file->core);
-  int error = file_error(file, status);
+  int error = error_class(status);
   // Without the pointer the open fails, and no error class can say why.
   if (error && !path && status != MAPMOOR_ERROR_CANCELLED) {
     print_line(file->path, "error: %s", mapmoor_last_error());

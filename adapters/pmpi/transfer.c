@@ -1,5 +1,6 @@
 // Reading and writing at the shared pointer. The core does it where the bytes in memory are those
 // of one range of the file. Otherwise the layer takes the range, and the host does the I/O.
+#include <limits.h>
 #include <stdlib.h>
 
 #include "layer.h"
@@ -27,9 +28,10 @@ static int measure(const struct file *file, const struct transfer *transfer, boo
     return MPI_ERR_TYPE;
   }
   *amount = *bytes;
-  if (file->view.is_external32 &&
-      __builtin_mul_overflow(transfer->count, type_size_in_file(transfer->type, true), amount)) {
-    return MPI_ERR_COUNT;
+  if (file->view.is_external32 && *bytes > 0) {
+    int64_t size = type_external_size(transfer->type, transfer->buffer);
+    if (size < 0) return MPI_ERR_CONVERSION;
+    if (__builtin_mul_overflow(transfer->count, size, amount)) return MPI_ERR_COUNT;
   }
   int64_t unit = file->view.etype_size;
   return unit == 1 || *amount % unit == 0 ? MPI_SUCCESS : MPI_ERR_TYPE;
@@ -44,7 +46,7 @@ static int refuse(struct file *file, const struct transfer *transfer, int error)
 static int core_write(struct file *file, bool is_ordered, const void *data, MPI_Count size) {
   mapmoor_status status = is_ordered ? mapmoor_sharedfp_write_ordered(file->core, data, size)
                                      : mapmoor_sharedfp_write(file->core, data, size);
-  int error = status ? file_error(file, status) : file_take_late_error(file);
+  int error = status ? error_class(status) : file_take_late_error(file);
   return error ? file_raise(file, error) : MPI_SUCCESS;
 }
 
@@ -67,7 +69,7 @@ static int core_read(struct file *file, const struct transfer *transfer, MPI_Cou
       (transfer->is_ordered ? mapmoor_sharedfp_read_ordered : mapmoor_sharedfp_read)(
           file->core, transfer->buffer, *bytes, &count);
   *bytes = (MPI_Count)count;
-  return file_raise(file, file_error(file, status));
+  return file_raise(file, error_class(status));
 }
 
 static int through_host(struct file *file, const struct transfer *transfer, int64_t amount,
@@ -82,24 +84,24 @@ static int through_host(struct file *file, const struct transfer *transfer, int6
     file_flush(file);
     error = host.LARGE(File_read_at)(file->handle, index, transfer->buffer, count, transfer->type,
                                      &status);
-    if (!error) host.Get_elements_x(&status, MPI_BYTE, bytes);
-    return error;
+  } else {
+    error = host.LARGE(File_write_at)(file->handle, index, transfer->buffer, count, transfer->type,
+                                      &status);
   }
-  error = host.LARGE(File_write_at)(file->handle, index, transfer->buffer, count, transfer->type,
-                                    &status);
   if (error) return error;
+  // Hosts count the bytes in the file.
+  MPI_Count moved = 0;
+  host.Get_elements_x(&status, MPI_BYTE, &moved);
+  if (moved >= amount) return MPI_SUCCESS;
+  *bytes = amount == *bytes ? moved : moved / (amount / count) * (*bytes / count);
   // Open MPI 4 calls a refused write a success, and only its count tells.
-  MPI_Count written = 0;
-  host.Get_elements_x(&status, MPI_BYTE, &written);
-  return file_raise(file, written < amount && written < *bytes ? MPI_ERR_IO : MPI_SUCCESS);
+  return file_raise(file, transfer->direction == WRITE ? MPI_ERR_IO : MPI_SUCCESS);
 }
 
-static int carry_out(struct file *file, const struct transfer *transfer, MPI_Count *bytes) {
-  bool is_raw;
-  int64_t amount;
-  int error = measure(file, transfer, &is_raw, bytes, &amount);
-  if (error) return refuse(file, transfer, error);
-  if (file->descriptor >= 0 && file->view.is_plain && !file->is_atomic && amount > 0) {
+static int route(struct file *file, const struct transfer *transfer, bool is_raw, int64_t amount,
+                 MPI_Count *bytes) {
+  if (file->descriptor >= 0 && file->view.is_plain && amount > 0 &&
+      (!file->is_atomic || file->view.is_resized)) {
     if (transfer->direction == READ) {
       if (is_raw) return core_read(file, transfer, bytes);
     } else if (is_raw) {
@@ -111,8 +113,47 @@ static int carry_out(struct file *file, const struct transfer *transfer, MPI_Cou
   return through_host(file, transfer, amount, bytes);
 }
 
+// The layer converts external32 itself, since MPICH would write as many bytes as there are in
+// memory.
+static int route_converted(struct file *file, const struct transfer *transfer, int64_t amount,
+                           MPI_Count *bytes) {
+  if (amount > INT_MAX) return refuse(file, transfer, MPI_ERR_COUNT);
+  struct transfer raw = {transfer->direction, transfer->is_ordered, malloc(amount), amount,
+                         MPI_BYTE};
+  if (!raw.buffer) return refuse(file, transfer, MPI_ERR_NO_MEM);
+  int count = (int)transfer->count, error;
+  MPI_Count moved = amount;
+  MPI_Aint end = 0;
+  if (transfer->direction == WRITE) {
+    error = host.Pack_external("external32", transfer->buffer, count, transfer->type, raw.buffer,
+                               (MPI_Aint)amount, &end);
+    error = error ? refuse(file, transfer, error) : route(file, &raw, true, amount, &moved);
+    if (file->is_atomic) file_flush(file);
+  } else {
+    error = route(file, &raw, true, amount, &moved);
+    int items = error ? 0 : (int)(moved / (amount / count));
+    *bytes = items * (*bytes / count);
+    if (items > 0) {
+      error = file_raise(file, host.Unpack_external("external32", raw.buffer, (MPI_Aint)moved, &end,
+                                                    transfer->buffer, items, transfer->type));
+    }
+  }
+  free(raw.buffer);
+  return error;
+}
+
 int layer_transfer(struct file *file, const struct transfer *transfer, MPI_Count *bytes) {
-  int error = carry_out(file, transfer, bytes);
+  const struct view *view = &file->view;
+  bool is_raw;
+  int64_t amount;
+  int error = measure(file, transfer, &is_raw, bytes, &amount);
+  if (error) {
+    refuse(file, transfer, error);
+  } else if (view->is_external32 && amount > 0 && (view->is_plain || !view->is_resized)) {
+    error = route_converted(file, transfer, amount, bytes);
+  } else {
+    error = route(file, transfer, is_raw, amount, bytes);
+  }
   if (error) *bytes = 0;
   return error;
 }

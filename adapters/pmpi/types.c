@@ -1,5 +1,7 @@
 #include "types.h"
 
+#include <stdlib.h>
+
 static bool is_predefined(MPI_Datatype type) {
   host_count ignored;
   int combiner = MPI_UNDEFINED;
@@ -32,13 +34,21 @@ struct layout type_layout(MPI_Datatype type) {
   return layout;
 }
 
-MPI_Count type_size_in_file(MPI_Datatype type, bool is_external32) {
-  if (!is_external32) return type_layout(type).size;
-#if MPI_VERSION >= 4
-  MPI_Count size = 0;
-#else
-  MPI_Aint size = 0;
-#endif
-  host.LARGE(Pack_external_size)("external32", 1, type, &size);
+// By converting an item, since Open MPI's MPI_Pack_external_size gives the size in memory.
+int64_t type_external_size(MPI_Datatype type, const void *buffer) {
+  // No predefined type more than doubles.
+  MPI_Aint room = 2 * (MPI_Aint)type_layout(type).size + 1, size = 0;
+  void *packed = malloc(room);
+  bool is_done = packed && !host.Pack_external("external32", buffer, 1, type, packed, room, &size);
+  free(packed);
+  return is_done ? size : -1;
+}
+
+int64_t etype_external_size(MPI_Datatype type) {
+  MPI_Count start, extent;
+  host.Type_get_true_extent_x(type, &start, &extent);
+  char *blank = calloc(extent + 1, 1);
+  int64_t size = blank ? type_external_size(type, blank - start) : -1;
+  free(blank);
   return size;
 }

@@ -91,10 +91,12 @@ int layer_set_view(struct file *file, MPI_Offset displacement, MPI_Datatype etyp
   struct view view = file->view;
   if (!error) {
     view.is_external32 = strcasecmp(representation, "external32") == 0;
-    view.etype_size = type_size_in_file(etype, view.is_external32);
-    view.is_empty = view.etype_size == 0 || type_layout(filetype).size == 0;
-    if (view.etype_size == 0) view.etype_size = 1;
-    view.is_plain = strcasecmp(representation, "native") == 0 && type_is_dense(filetype);
+    view.etype_size = view.is_external32 ? etype_external_size(etype) : type_layout(etype).size;
+    view.is_empty = view.etype_size <= 0 || type_layout(filetype).size == 0;
+    if (view.is_empty) view.etype_size = 1;
+    view.is_resized = view.etype_size != type_layout(etype).size;
+    view.is_plain = type_is_dense(filetype) && (!view.is_resized || file->descriptor >= 0) &&
+                    (view.is_external32 || strcasecmp(representation, "native") == 0);
   }
   // Ranks may have different views, as long as they leave the shared pointer alone.
   if (!ranks_agree(file, error != MPI_SUCCESS, view.is_plain ? displacement : -1)) {

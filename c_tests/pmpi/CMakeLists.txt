@@ -1,0 +1,82 @@
+# libmapmoor_mpi.so in the real MPIs. MAPMOOR_TEST_MPI4PY=1 adds mpi4py's tests.
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_CROSSCOMPILING)
+  return()
+endif()
+include(../mpi_io/Variant.cmake)
+include("${MAPMOOR_SOURCE_DIR}/cmake/MpiHosts.cmake")
+
+add_executable(pmpi_plugin_host plugin_host.c)
+target_link_libraries(pmpi_plugin_host PRIVATE ${CMAKE_DL_LIBS})
+
+foreach(mpi openmpi4 openmpi5 mpich)
+  mapmoor_mpi_host(${mpi})
+  if(NOT TARGET mpi::${mpi})
+    mapmoor_missing_host(pmpi.${mpi} "run scripts/need ${mpi}")
+    continue()
+  endif()
+  set(folder "${PROJECT_BINARY_DIR}/pmpi/${mpi}")
+
+  add_library(pmpi_${mpi}_objects OBJECT ../mpi_io/harness.c rules.c behind.c endings.c)
+  set_target_properties(pmpi_${mpi}_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_definitions(pmpi_${mpi}_objects PRIVATE _GNU_SOURCE)
+  target_include_directories(pmpi_${mpi}_objects PRIVATE ../mpi_io)
+  target_link_libraries(pmpi_${mpi}_objects PRIVATE mpi::${mpi})
+  # The same cases as a program and as a plug-in, each without the layer and linked with it.
+  foreach(name cases linked plugin linked_plugin)
+    set(target pmpi_${mpi}_${name})
+    if(name MATCHES plugin)
+      add_library(${target} MODULE)
+    else()
+      add_executable(${target})
+    endif()
+    if(name MATCHES linked)
+      target_link_libraries(${target} PRIVATE mapmoor_mpi_${mpi})
+    endif()
+    target_link_libraries(${target} PRIVATE pmpi_${mpi}_objects mpi::${mpi})
+    set_target_properties(
+      ${target} PROPERTIES OUTPUT_NAME ${name} PREFIX "" RUNTIME_OUTPUT_DIRECTORY "${folder}"
+                           LIBRARY_OUTPUT_DIRECTORY "${folder}")
+  endforeach()
+  add_custom_command(
+    OUTPUT "${folder}/mixed"
+    COMMAND "${CMAKE_COMMAND}" -E env "MAPMOOR_DEPS=${MAPMOOR_DEPS}"
+            "${MAPMOOR_SOURCE_DIR}/scripts/mpi" ${mpi} fortran "${CMAKE_CURRENT_SOURCE_DIR}/mixed.f90"
+            "${CMAKE_CURRENT_SOURCE_DIR}/mixed.c" -o "${folder}/mixed"
+            "-I$<JOIN:$<TARGET_PROPERTY:mpi::${mpi},INTERFACE_INCLUDE_DIRECTORIES>,;-I>"
+    DEPENDS mixed.f90 mixed.c
+    COMMAND_EXPAND_LISTS VERBATIM)
+  add_custom_target(pmpi_${mpi}_mixed ALL DEPENDS "${folder}/mixed")
+
+  set(variant MPI ${mpi} RANKS 2 PRELOAD "${folder}/libmapmoor_mpi.so" ACTIVE "mpi: .*: active in")
+  set(environment MODEL_SEEDS=20 LEAK_OPENS=200 "LAYERS=${PROJECT_BINARY_DIR}/pmpi"
+                  "PLUGIN_HOST=$<TARGET_FILE:pmpi_plugin_host>")
+  # These are faults in the host's own open, which comes before the layer's.
+  set(skips one_rank_lacks_descriptors)
+  set(stock_skips "")
+  if(mpi STREQUAL mpich)
+    # Its status is wrong for a read past the end, in a view with holes.
+    list(APPEND environment MODEL_SEEDS=6 MODEL_WITHOUT=short_reads)
+  else()
+    set(component COMPONENT "${MAPMOOR_DROP_IN_DIR}/mca_sharedfp_mapmoor.so")
+  endif()
+  if(mpi STREQUAL openmpi4)
+    # Stock cannot open a file whose name is one letter.
+    set(stock_skips comm_self_has_its_own_pointer)
+  endif()
+
+  # On stock with write-behind off; and with it on, beside the component, as `mapmoor run` has it.
+  mapmoor_mpi_io_variant(pmpi.${mpi}.direct ${variant} SUITES all SKIP ${skips} ${stock_skips}
+                         ENVIRONMENT ${environment} MAPMOOR_WRITE_BEHIND=0)
+  set(suites all load)
+  if("$ENV{MAPMOOR_TEST_MPI4PY}")
+    list(APPEND suites mpi4py)
+  endif()
+  mapmoor_mpi_io_variant(
+    pmpi.${mpi}.behind ${variant} ${component} SUITES ${suites} SKIP ${skips} many_files_at_once
+    opens_leak_nothing ENVIRONMENT ${environment} MAPMOOR_WRITE_BEHIND=1)
+  unset(component)
+  mapmoor_mpi_io_variant(
+    pmpi.${mpi} ${variant} SCRIPT "${CMAKE_CURRENT_SOURCE_DIR}/layer.sh"
+    SUITES rules endings fortran loading nodes SKIP ${skips} ${stock_skips}
+    ENVIRONMENT ${environment})
+endforeach()

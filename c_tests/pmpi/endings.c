@@ -1,0 +1,42 @@
+// Cases that need a launch of their own. After an ending, the script looks at what is left.
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "layer_cases.h"
+
+static void leave_pending(void) {
+  MPI_File file = create_behind("out");
+  OK(MPI_File_write_shared(file, "record\n", 7, MPI_CHAR, MPI_STATUS_IGNORE));
+  if (slurp("out", NULL, 0) != 0) abort();
+}
+
+static void ends_in_finalize(void) {
+  leave_pending();
+  _exit(MPI_Finalize());  // With no exit handler to do it.
+}
+
+static void ends_in_abort(void) {
+  leave_pending();
+  if (rank == 0) MPI_Abort(MPI_COMM_WORLD, 3);
+  pause();
+}
+
+static void ends_in_exit(void) {
+  leave_pending();
+  if (rank == 0) exit(3);
+  pause();
+}
+
+static void one_rank_cannot_meet(void) {
+  MPI_File file = MPI_FILE_NULL;
+  if (rank == ranks - 1) setenv("MAPMOOR_LOG", "perhaps", 1);
+  EXPECT(open_hinted("out", "1", &file) != MPI_SUCCESS);
+}
+
+const struct test_case lone_cases[] = {
+    CASE(ends_in_finalize),
+    CASE(ends_in_abort),
+    CASE(ends_in_exit),
+    CASE(one_rank_cannot_meet),
+    {0},
+};

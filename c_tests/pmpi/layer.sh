@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# usage: layer.sh SUITE. What only the PMPI layer does.
+set -euo pipefail
+# shellcheck source=c_tests/mpi_io/variant.sh
+source "$(dirname "$0")/../mpi_io/variant.sh"
+own=$LAYERS/$MPI
+export MAPMOOR_LOG=1 OMPI_MCA_odls_base_sigkill_timeout=0
+
+# A lone rank, which needs no launcher. usage: alone LAYER PROGRAM ARGUMENT...
+alone() { mpi exec env "LD_PRELOAD=$1" "${@:2}"; }
+
+case $1 in
+  rules)
+    MAPMOOR_WRITE_BEHIND=1 mpi run -n 2 "$own/linked" keep fix
+    logged "$ACTIVE shared memory, with write-behind"
+    mpi run -n 2 "${layer[@]}" "$own/cases" one_rank_cannot_meet
+    logged 'error: .*bad MAPMOOR_LOG'
+    ;;
+  endings)
+    for ending in ends_in_finalize ends_in_abort ends_in_exit; do
+      status=0
+      mpi run -n 2 "${layer[@]}" "$own/cases" $ending || status=$?
+      [[ $ending != *finalize ]] || ((status == 0)) || fail "$ending gave $status"
+      [[ $(<files/$ending/out) == $'record\nrecord' ]] || fail "$ending lost records"
+    done
+    ;;
+  fortran)
+    MAPMOOR_WRITE_BEHIND=1 alone "$PRELOAD" "$own/mixed"
+    logged "$ACTIVE shared memory, with write-behind"
+    ;;
+  loading)
+    ! readelf --dynamic "$PRELOAD" | grep 'NEEDED.*mpi' || fail "the layer loads an MPI"
+    ! nm --dynamic --defined-only "$PRELOAD" | grep -vE ' P?MPI_' || fail "it exports too much"
+    [[ $(LD_BIND_NOW=1 LD_PRELOAD=$PRELOAD env echo fine 2>&1) == fine ]] || fail "it harms echo"
+
+    alone "$PRELOAD" "$PLUGIN_HOST" "$own/plugin.so" plain_use
+    logged "$ACTIVE"
+    alone "" "$PLUGIN_HOST" "$own/linked_plugin.so" plain_use
+    logged 'all calls pass through: .*Fortran would miss the layer'
+    not_logged "$ACTIVE"
+    for other in "$LAYERS"/*/libmapmoor_mpi.so; do
+      [[ $other != "$PRELOAD" ]] || continue
+      alone "$other" "$own/cases" plain_use
+      logged "built for $(<"${other%.so}.host"), and this is $(<"${PRELOAD%.so}.host")"
+      not_logged "$ACTIVE"
+    done
+    ;;
+  nodes)
+    export MAPMOOR_WRITE_BEHIND=1 MODEL_SEEDS=3 TWO_NODES=1
+    if [[ $MPI == mpich ]]; then
+      # shellcheck disable=SC2016 # Each rank's shell expands these.
+      on_two_nodes() {
+        mpi run -n 2 unshare --uts sh -c 'hostname "node-$PMI_RANK" && exec "$@"' sh "${layer[@]}" "$@"
+      }
+    else
+      OMPI_MCA_osc=sm on_two_nodes "$own/cases" plain_use
+      logged 'passes through: .* no window'
+      not_logged "$ACTIVE"
+      # Debian turns off the only component that has windows over TCP.
+      [[ $MPI != openmpi4 ]] || export OMPI_MCA_osc=pt2pt
+    fi
+    on_two_nodes "$own/cases" keep
+    logged "$ACTIVE a window; write-behind needs one node"
+    on_two_nodes "$cases" keep model seek_out_of_range "${skips[@]}"
+    logged "$ACTIVE a window"
+    ;;
+  *) fail "there is no suite $1" ;;
+esac
