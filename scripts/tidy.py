@@ -30,14 +30,19 @@ def merge_databases() -> set[Path]:
     return set(commands)
 
 
+def mpi_headers() -> list[str]:
+    command = [str(ROOT / "scripts/mpi"), "openmpi4", "cc", "--showme:incdirs"]
+    return [f"-isystem{folder}" for folder in subprocess.check_output(command, text=True).split()]
+
+
 def main() -> int:
-    built = merge_databases()
+    built, mpi = merge_databases(), mpi_headers()
     headers = "|".join(str(header.name) for header in ours("*.h", "*.hpp"))
     header_filter = f"--header-filter=/({headers})$"
 
     def passes(source: Path) -> bool:
         # Some sources are compiled by a test script, or only on another system.
-        plain = ["--", f"-I{ROOT}/include", f"-I{ROOT}/c_tests/support"]
+        plain = ["--", f"-I{ROOT}/include", f"-I{ROOT}/c_tests/support", "-D_GNU_SOURCE", *mpi]
         flags = ["-p", str(DATABASE.parent)] if source in built else plain
         # CMake leaves the standard out where it is gcc's default, which need not be clang's.
         standard = "--extra-arg-before=-std=" + ("gnu99" if source.suffix == ".c" else "gnu++17")
