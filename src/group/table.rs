@@ -137,7 +137,7 @@ impl Meeting<'_> {
 
     /// Whether a rank has not arrived, or cannot be told from a dead one and is holding others up.
     fn is_late(&self, rank: u32) -> bool {
-        let is_unfinished = || load(&self.table[rank as usize][FINISHED]) == 0;
+        let is_unfinished = || load(&self.table[rank as usize][FINISHED]) != 1;
         self.member.control.is_awaited(rank)
             && (self.awaited.contains(&rank)
                 || self.awaited.is_empty()
