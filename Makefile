@@ -28,7 +28,7 @@ define build
 endef
 
 .PHONY: help stage examples demo test test-needs test-rust c-tests test-c test-python test-runner benches bench
-.PHONY: test-mindspore test-cross lint tidy lint-quick oldest-rust header freeze clean
+.PHONY: test-deep test-mindspore test-cross lint tidy lint-quick oldest-rust header freeze clean
 .NOTPARALLEL:
 
 help:
@@ -74,6 +74,9 @@ test-mindspore: ## Test the MindSpore drop-in in the real MindSpore (installs 2 
 
 test-cross: ## Test on Windows, ARM and 32-bit, and lint for macOS and Android (TARGETS="...")
 	@scripts/cross $(TARGETS)
+
+test-deep: ## Run the model checker, fault injection, sanitizers and fuzzers (CHECKS=names)
+	@scripts/deep $(CHECKS)
 
 test-runner:
 	python3 -m unittest discover --start-directory benches

@@ -1,0 +1,119 @@
+//! Older kernels and containers' filters: each missing call has a fallback, or a clear error.
+
+use std::fs;
+use std::time::Duration;
+
+use libc::*;
+use mapmoor::{ErrorKind, Result, inventory};
+
+use crate::common::{assert_fails, shell, skip};
+use crate::filter::{self, Call};
+use crate::jobs::{Job, Seat};
+use crate::{JOBS, faults, names, narrate, prepared};
+
+/// Runs each job alone while the calls that `is_missing` picks fail, and gives it to `check`.
+fn without(is_missing: fn(Call) -> bool, error: c_int, check: impl Fn(&str, Result<()>)) {
+    if !filter::is_available() {
+        return;
+    }
+    let mut was_missed = false;
+    for &job in JOBS {
+        narrate(format!("{} gets error {error}", job.name));
+        let mut results = faults::run(Job { ranks: 1, ..job }, 0, Duration::MAX, |call, _| {
+            was_missed |= is_missing(call);
+            is_missing(call).then_some(error)
+        });
+        check(job.name, results.remove(0));
+        // A record is removed only under its lock, so with no locks an empty one stays.
+        assert!(names().iter().all(|name| fs::read(name).is_ok_and(|bytes| bytes.is_empty())));
+        inventory::remove_stale().unwrap();
+        assert_eq!(names(), [""; 0]);
+    }
+    assert!(was_missed);
+}
+
+fn is_group(job: &str) -> bool {
+    job.starts_with("sh") && job != "shm_private"
+}
+
+#[test]
+fn all_works_without_the_newer_advice_and_page_queries() {
+    // MADV_POPULATE_READ and _WRITE, MADV_COLLAPSE, and PAGEMAP_SCAN.
+    let is_new = |call: Call| match call.number {
+        libc::SYS_madvise => call.arguments[2] >= 22,
+        number => number == SYS_ioctl,
+    };
+    prepared(|| {
+        for error in [EINVAL, ENOSYS, EPERM] {
+            without(is_new, error, |_, result| result.unwrap());
+        }
+    });
+}
+
+#[test]
+fn all_works_without_statx_getrandom_clone3_and_numa() {
+    let is_new = |it: Call| [SYS_statx, SYS_getrandom, SYS_clone3, SYS_mbind].contains(&it.number);
+    prepared(|| without(is_new, ENOSYS, |_, result| result.unwrap()));
+}
+
+#[test]
+fn all_works_when_signals_let_only_short_allocations_finish() {
+    let is_long = |call: Call| call.number == SYS_fallocate && call.arguments[3] > 64 << 10;
+    prepared(|| without(is_long, EINTR, |_, result| result.unwrap()));
+}
+
+#[test]
+fn without_memfd_the_named_back_ends_work_and_the_others_say_why_not() {
+    let check = |job: &str, result| match job {
+        "shm_anonymous" | "shm_huge" | "sharedfp_direct" | "sharedfp_behind" => {
+            assert_fails(result, ErrorKind::Unsupported, &["memfd", "Linux 3.17", "filter"]);
+        }
+        _ => result.unwrap(),
+    };
+    prepared(|| without(|call| call.number == SYS_memfd_create, ENOSYS, check));
+}
+
+#[test]
+fn without_open_file_locks_groups_say_why_not() {
+    let is_lock = |call: Call| {
+        call.number == SYS_fcntl && (F_OFD_GETLK..=F_OFD_SETLKW).contains(&(call.arguments[1] as _))
+    };
+    let check = |job: &str, result| match is_group(job) {
+        true => assert_fails(result, ErrorKind::Unsupported, &["lock", "Linux 3.15"]),
+        false => result.unwrap(),
+    };
+    prepared(|| without(is_lock, EINVAL, check));
+}
+
+#[test]
+fn without_peer_access_only_those_calls_fail() {
+    let is_peer = |call: Call| [SYS_process_vm_readv, SYS_process_vm_writev].contains(&call.number);
+    prepared(|| {
+        for (error, kind) in [(EPERM, ErrorKind::Denied), (ENOSYS, ErrorKind::Unsupported)] {
+            without(is_peer, error, |job, result| match job {
+                "shm_anonymous" => assert_fails(result, kind, &["peer access", "filter"]),
+                _ => result.unwrap(),
+            });
+        }
+    });
+}
+
+#[test]
+fn without_proc_and_sys_groups_say_why_not_and_the_rest_works() {
+    if std::env::var_os("MAPMOOR_TEST_SANITIZER").is_some() {
+        return skip("a sanitizer needs /proc itself");
+    }
+    prepared(|| {
+        shell("mount -t tmpfs tmpfs /sys && mount -t tmpfs tmpfs /proc");
+        for job in JOBS {
+            narrate(format!("{} runs", job.name));
+            let result = (job.work)(Seat { ranks: 1, ..job.seat(0, 0) }).map(drop);
+            match job.name.starts_with("sh") {
+                true => assert_fails(result, ErrorKind::NotFound, &["/proc"]),
+                false => result.unwrap(),
+            }
+        }
+        shell("umount /proc");
+        assert_eq!(names(), [""; 0]);
+    });
+}
