@@ -14,7 +14,7 @@ pub mod shared;
 pub(super) mod sysv_facts;
 
 /// The error for a system call that came with this release of Linux.
-fn lacking(release: &str) -> std::io::Error {
-    let cause = format!("it needs Linux {release}, and a container's filter must allow it");
+fn lacking(call: &str, release: &str) -> std::io::Error {
+    let cause = format!("{call} needs Linux {release}, and a container's filter must allow it");
     std::io::Error::new(std::io::ErrorKind::Unsupported, cause)
 }

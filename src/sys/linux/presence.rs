@@ -26,7 +26,9 @@ fn lock(file: &File, command: i32, kind: i32, byte: u32) -> io::Result<libc::flo
         nix::Error::result(unsafe { libc::syscall(FCNTL, file.as_raw_fd(), command, &mut range) })
     });
     match outcome {
-        Err(error) if error.raw_os_error() == Some(libc::EINVAL) => Err(super::lacking("3.15")),
+        Err(error) if error.raw_os_error() == Some(libc::EINVAL) => {
+            Err(super::lacking("F_OFD_SETLK", "3.15"))
+        }
         outcome => outcome.map(|_| range),
     }
 }

@@ -27,7 +27,7 @@ pub fn create_nameless(label: &str, reserved: Option<usize>) -> io::Result<File>
     let pages = reserved.map_or(0, |size| libc::MFD_HUGETLB | super::huge::size_flag(size) as u32);
     let flags = MFdFlags::MFD_CLOEXEC | MFdFlags::MFD_ALLOW_SEALING;
     match memfd_create(label, flags | MFdFlags::from_bits_retain(pages)) {
-        Err(nix::Error::ENOSYS | nix::Error::EPERM) => Err(super::lacking("3.17")),
+        Err(nix::Error::ENOSYS | nix::Error::EPERM) => Err(super::lacking("memfd_create", "3.17")),
         file => Ok(file?.into()),
     }
 }
