@@ -108,7 +108,8 @@ typedef struct mapmoor_arena mapmoor_arena;
 typedef struct mapmoor_loader mapmoor_loader;
 
 // A rank's handle on a file and its shared pointer. Every rank makes the collective calls, in the
-// same order, from one thread at a time; a bad argument in one rank fails the call in all.
+// same order, from one thread at a time. After the open, a bad argument in one rank fails
+// the call in all.
 typedef struct mapmoor_sharedfp mapmoor_sharedfp;
 
 // A rank's hold on a segment that a group shares.

@@ -49,7 +49,7 @@ Status GraphSharedMemory::GetSharedMemory() { return SharedMemoryImpl(0); }
 Status GraphSharedMemory::SharedMemoryImpl(const int &shmflg) {
   CHECK_FAIL_RETURN_UNEXPECTED(memory_size_ >= 0, "The size of the shared memory is negative.");
   std::lock_guard<std::mutex> lock(mutex_);
-  if (memory_ptr_) return Status::OK();
+  if (shmflg == IPC_CREAT ? is_new_create_ : memory_ptr_ != nullptr) return Status::OK();
 
   mapmoor_arena_options options{};
   options.struct_size = sizeof options;
@@ -63,13 +63,18 @@ Status GraphSharedMemory::SharedMemoryImpl(const int &shmflg) {
     options.flags = IsDerived(memory_key_) ? MAPMOOR_ARENA_KEY_IS_HINT : 0;
     status = mapmoor_arena_create(memory_key_, memory_size_, &options, &arena);
   }
+  if (status != MAPMOOR_OK) return Translate(status);
+  mapmoor_arena_close(Handle(memory_ptr_));
   memory_ptr_ = reinterpret_cast<uint8_t *>(arena);
-  return Translate(status == MAPMOOR_OK ? mapmoor_arena_key(arena, &memory_key_) : status);
+  is_new_create_ = shmflg == IPC_CREAT;
+  return Translate(mapmoor_arena_key(arena, &memory_key_));
 }
 
 Status GraphSharedMemory::DeleteSharedMemory() {
   CHECK_ATTACHED();
-  return Translate(mapmoor_arena_delete(Handle(memory_ptr_)));
+  mapmoor_status status = mapmoor_arena_delete(Handle(memory_ptr_));
+  if (status == MAPMOOR_OK) is_new_create_ = false;
+  return Translate(status);
 }
 
 Status GraphSharedMemory::InsertData(const uint8_t *data, int64_t len, int64_t *offset) {

@@ -52,6 +52,8 @@ class Case(unittest.TestCase):
         self.assertEqual((second.finish(), len(leftovers())), (0, 1))
         self.assertEqual(first.ask("delete"), "ok")
         self.assertRegex(self.start(reader).ask("attach"), "^error")
+        self.assertEqual(first.ask("create"), "ok")
+        self.assertEqual(self.start(reader, "attach").finish(), 0)
         self.assertEqual((first.finish(), leftovers()), (0, []))
 
     def what_the_second_server_s_client_reads(self, kind, key):

@@ -108,7 +108,8 @@ impl Arena {
     }
 
     fn adopt(segment: Segment, key: i32, size: u64, options: &Options, mode: Mode) -> Result<Self> {
-        mode.trust(segment.status()?.owner)?;
+        let status = segment.status()?;
+        mode.trust(status.owner, status.mode)?;
         settings::log(format_args!("{}: in use; attaching instead", label(key)))?;
         Self::open(segment, key, size, options)
     }

@@ -11,7 +11,8 @@ use crate::error::error;
 use crate::sharedfp::{Access, Collective, Options, Progress, SharedFile, Whence};
 
 /// A rank's handle on a file and its shared pointer. Every rank makes the collective calls, in the
-/// same order, from one thread at a time; a bad argument in one rank fails the call in all.
+/// same order, from one thread at a time. After the open, a bad argument in one rank fails
+/// the call in all.
 pub struct mapmoor_sharedfp(SharedFile);
 
 /// Opens only for reading. The file must exist.

@@ -219,9 +219,14 @@ impl Watch<'_> {
     /// Lets a little time pass. The caller then looks at the barrier again.
     pub fn pause(&mut self, sleep: impl FnOnce(Duration)) -> Result<()> {
         let (member, control) = (self.member, &self.member.control);
-        let is_tick = self.pace.pause(sleep);
-        if !is_tick.inspect_err(|_| member.shatter(self.round, Fault(Cause::Left, member.rank)))? {
-            return Ok(());
+        match self.pace.pause(sleep) {
+            Ok(true) => {}
+            Ok(false) => return Ok(()),
+            Err(cancelled) => {
+                member.shatter(self.round, Fault(Cause::Left, member.rank));
+                // If the round has opened meanwhile, the others have gone on, and so must this rank.
+                return if member.look(self.round) == Ok(true) { Ok(()) } else { Err(cancelled) };
+            }
         }
         let late = || (0..control.terms().ranks).find(|&rank| control.is_awaited(rank));
         let late = || self.pace.is_overdue().then(late)?.map(|rank| Fault(Cause::Late, rank));

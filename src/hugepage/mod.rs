@@ -117,12 +117,14 @@ pub unsafe fn realloc(block: NonNull<u8>, size: u64) -> Result<NonNull<u8>> {
     let (address, size) = (block.addr().get(), block_size(size)?);
     let (old, alignment, policy) =
         shards::with_block(address, |_, block, policy| (block.size, block.alignment, *policy))?;
-    if (old / 2..=old).contains(&size) {
+    let is_whole_pages = size % policy.page_size == 0;
+    if (old / 2..=old).contains(&size) && (!is_whole_pages || address % policy.page_size == 0) {
         return Ok(block);
     }
     // Room to spare keeps the copying linear for a block that grows in small steps.
     let roomy = old + old / 4;
-    let spacious = (old..roomy).contains(&size).then(|| place(&policy, roomy, alignment).ok());
+    let start = if is_whole_pages { alignment.max(policy.page_size) } else { alignment };
+    let spacious = (old..roomy).contains(&size).then(|| place(&policy, roomy, start).ok());
     let moved = spacious.flatten().map_or_else(|| place(&policy, size, alignment), Ok)?;
     // SAFETY: both blocks are live, distinct, and at least this long.
     unsafe { moved.copy_from_nonoverlapping(block, old.min(size)) };

@@ -30,12 +30,16 @@ impl Mode {
         self.0
     }
 
-    /// Refuses to put data where `owner` can reach it, unless this mode admits other users.
-    pub fn trust(self, owner: u32) -> Result<()> {
+    /// Refuses to put data into another user's segment, with the permissions `bits`, unless this mode
+    /// admits all that those do.
+    pub fn trust(self, owner: u32, bits: u32) -> Result<()> {
+        let user = sys::shared::user();
+        // Having opened it shows that this user is in its group, unless this user is root.
+        let asked_for = self.0 & if user == 0 { 0o006 } else { 0o066 };
         ensure!(
-            owner == sys::shared::user() || self != Self::PRIVATE,
+            owner == user || asked_for != 0 && bits & 0o066 & !self.0 == 0,
             Denied,
-            "it belongs to user {owner}; choose another name or key, or share it with mode 0660"
+            "it belongs to user {owner}, with mode 0{bits:o}; choose another name or key, or ask for a mode that admits that user"
         );
         Ok(())
     }

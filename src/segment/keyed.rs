@@ -25,7 +25,8 @@ use crate::sys::sysv::Segment;
 const MAGIC: u64 = u64::from_le_bytes(*b"mapmoorA");
 const VERSION: u32 = 1;
 const SIGNATURE: u64 = 0xec0;
-const UNBORN: u32 = 0o700;
+/// A mode that gives others nothing that they can use, and that no program has cause to choose.
+const UNBORN: u32 = 0o601;
 
 shared_struct! {
     pub struct Trailer: 64 bytes {

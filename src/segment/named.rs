@@ -50,6 +50,7 @@ impl Named {
             Self::SystemV(segment) => segment.status().map(|status| Facts {
                 identity: [segment.0 as u64, status.changed_at],
                 owner: status.owner,
+                mode: status.mode,
                 size: status.size,
                 unit: 1,
                 is_blank: !status.was_attached,

@@ -21,6 +21,8 @@ use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::*;
+use std::thread;
+use std::time::Duration;
 
 use super::access::Mode;
 use super::control::{Control, Purpose, Standing, Terms};
@@ -28,6 +30,7 @@ use super::huge::HugePages;
 use super::named::Named;
 use super::{if_found, space};
 use crate::error::{Context, ensure};
+use crate::sys::fork::Withheld;
 use crate::sys::shared_types::Facts;
 use crate::sys::{presence, shared};
 use crate::units::Bytes;
@@ -41,7 +44,7 @@ const FOREIGN: u32 = 3;
 
 /// A record whose gate this process holds.
 pub struct Record {
-    file: File,
+    file: Withheld<File>,
     address: String,
     owner: u32,
 }
@@ -59,46 +62,45 @@ pub enum Verdict {
 }
 
 impl Record {
-    /// Opens or makes the record at `address`, and waits for its gate.
-    pub fn enter(address: &str, mode: Mode) -> Result<Self> {
+    /// Opens or makes the record at `address`, and takes its gate. `None` means: try again.
+    pub fn enter(address: &str, mode: Mode) -> Result<Option<Self>> {
         let path = shared::path(address.as_bytes());
-        let attempt = || {
-            let file = match if_found(shared::open(&path))? {
-                Some(file) => file,
-                None => match shared::create(&path, mode.bits()) {
-                    Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Ok(None),
-                    file => file?,
-                },
-            };
-            // Before the gate, which another user could hold for ever.
-            mode.trust(shared::owner(&file.metadata()?))?;
-            Self::gate(file, address, true)
+        let open = || {
+            if_found(shared::open(&path))?.map_or_else(|| shared::create(&path, mode.bits()), Ok)
         };
-        loop {
-            if let Some(record) = attempt().context(|| format!("cannot use {path:?}"))? {
-                return Ok(record);
+        let enter = || match Withheld::open(open) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(None),
+            file => {
+                let (file, facts) =
+                    file.and_then(|file| file.metadata().map(|facts| (file, facts)))?;
+                mode.trust(shared::owner(&facts), shared::mode(&facts))?;
+                Self::gate(file, address, 0)
             }
-        }
+        };
+        enter().context(|| format!("cannot use {path:?}"))
     }
 
     /// Takes the gate of the record at `address`, if there is one and its gate is free.
     pub fn try_enter(address: &str) -> Result<Option<Self>> {
-        let file = if_found(shared::open(&shared::path(address.as_bytes())))?;
-        file.map_or(Ok(None), |file| Self::gate(file, address, false))
+        let file = if_found(Withheld::open(|| shared::open(&shared::path(address.as_bytes()))))?;
+        file.map_or(Ok(None), |file| Self::gate(file, address, 0))
     }
 
-    /// Waits for the gate of a group's own record, unless that has been removed.
+    /// Takes the gate of a group's own record, unless that has been removed. It waits for about a
+    /// second at most, since whoever has the gate may be stopped.
     pub fn reenter(control: &Control, address: &str) -> Result<Option<Self>> {
-        Self::gate(shared::reopen(control.file())?, address, true)
+        Self::gate(Withheld::open(|| shared::reopen(control.file()))?, address, 300)
     }
 
-    fn gate(file: File, address: &str, wait: bool) -> Result<Option<Self>> {
-        let is_taken = match wait {
-            true => presence::wait_for_lock(&file, GATE).map(|()| true),
-            false => presence::try_lock(&file, GATE),
-        };
-        if !is_taken.context(|| "cannot lock it")? {
-            return Ok(None);
+    /// Tries for the gate once, and again after each of so many ever longer pauses.
+    fn gate(file: Withheld<File>, address: &str, pauses: u64) -> Result<Option<Self>> {
+        let mut pauses = 0..pauses;
+        while !presence::try_lock(&file, GATE).context(|| "cannot lock it")? {
+            match pauses.next() {
+                None => return Ok(None),
+                Some(..100) => thread::yield_now(),
+                Some(pause) => thread::sleep(Duration::from_micros((pause - 99) * 50)),
+            }
         }
         let mut record = Self { file, address: address.to_owned(), owner: 0 };
         let facts = record.file.metadata()?;
@@ -174,7 +176,7 @@ impl Record {
             InUse,
             "another program's segment has that name; choose another"
         );
-        mode.trust(facts.owner)?;
+        mode.trust(facts.owner, facts.mode)?;
         // An original rank makes a POSIX segment empty, then sizes it.
         if facts.size != 0 {
             check_size(&facts, terms.size)?;
@@ -243,7 +245,7 @@ impl Record {
 
 impl Drop for Record {
     fn drop(&mut self) {
-        // Closing is not enough: a forked child may share this open file.
+        // Closing is not enough: a child that is being spawned may share this open file.
         let _ = presence::unlock(&self.file, GATE);
     }
 }

@@ -42,9 +42,9 @@ pub fn register(handle: &Arc<Handle>) {
 extern "C" fn flush_all() {
     let _ = panic::catch_unwind(|| {
         for handle in with_open(Option::take).iter().flatten().filter_map(Weak::upgrade) {
-            abandon(&handle);
-            // A later exit handler may still write, and nothing would flush after it.
+            // Other threads and later exit handlers may still write, and nothing would flush again.
             handle.ring.iter().for_each(Ring::retire);
+            abandon(&handle);
         }
     });
 }

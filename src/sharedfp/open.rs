@@ -92,8 +92,11 @@ impl SharedFile {
             let mut group =
                 group.or_else(|error| file.as_ref().map_err(Clone::clone).and(Err(error)))?;
             let file = if is_behind { exit::prepare().and(file) } else { file };
-            Pointer(&group)
-                .open(file.as_ref().map(Option::as_ref).map_err(Clone::clone), options)?;
+            Pointer(&group).open(
+                file.as_ref().map(Option::as_ref).map_err(Clone::clone),
+                options,
+                is_behind,
+            )?;
             // Such a host's programs must be able to open as many files as before, and it has its own
             // ways of dealing with a death.
             if options.progress.is_some() {

@@ -28,7 +28,7 @@ pub enum Whence {
 }
 
 /// Options for opening a [`SharedFile`](super::SharedFile). Ranks must agree on `append`,
-/// `truncate` and `write_behind`.
+/// `truncate` and `write_behind`, and with write-behind on whether they only read.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::file::DataFile;
 use super::position::{self, MAX_POSITION};
-use super::{Options, Whence, layout};
+use super::{Access, Options, Whence, layout};
 use crate::error::{Context, ensure, error};
 use crate::group::{Group, Parcel};
 use crate::{Error, Result};
@@ -119,8 +119,17 @@ impl<'a> Pointer<'a> {
     }
 
     /// The meeting: all ranks have the same file open, or all fail.
-    pub fn open(self, file: Result<Option<&DataFile>>, options: &Options) -> Result<()> {
-        let flags = u64::from(options.append) | u64::from(options.truncate) << 1;
+    pub fn open(
+        self,
+        file: Result<Option<&DataFile>>,
+        options: &Options,
+        is_behind: bool,
+    ) -> Result<()> {
+        // Any rank may have to write the others' pending records.
+        let cannot_flush = is_behind && options.access == Access::ReadOnly;
+        let flags = u64::from(options.append)
+            | u64::from(options.truncate) << 1
+            | u64::from(cannot_flush) << 2;
         let own = file.as_ref().ok().copied().flatten();
         let arguments = file.map(|file| [flags, file.map_or(0, |file| file.identity)]);
         let outcome = self.collective(OPEN, arguments, &|parcels| {

@@ -9,6 +9,7 @@ pub struct Facts {
     /// Differs from that of any earlier segment with the same name, where the system can tell.
     pub identity: [u64; 2],
     pub owner: u32,
+    pub mode: u32,
     pub size: u64,
     /// What the system has rounded the size up to a multiple of.
     pub unit: u64,

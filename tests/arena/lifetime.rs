@@ -116,7 +116,7 @@ fn a_foreign_segment_is_read_but_never_written_or_removed() {
     isolated(|| {
         // The second is sized like one of ours.
         for (key, size) in [(7, 100), (8, SEGMENT)] {
-            poke(key, size, 0o666, 0, b"theirs");
+            common::in_fork(|| poke(key, size, 0o700, 0, b"theirs"));
             let arena = Arena::create(key, 100, &Options::default()).unwrap();
             assert_eq!(read(&arena, 0, 6), b"theirs");
             assert_fails(arena.insert(b"ours"), Unsupported, &["did not make it"]);

@@ -176,3 +176,14 @@ fn senseless_requests_are_refused() {
     assert_fails(with_pages_of(1), NotFound, &["sizes available"]);
     assert_fails(with_pages_of(128 * MIB), NotFound, &["128 MiB"]);
 }
+
+#[test]
+fn a_block_that_is_resized_to_whole_pages_starts_on_a_page() {
+    alone(|| {
+        for size in [2 * MIB + 50_000, 2 * MIB - 50_000] {
+            let (_first, block) = (alloc(50_000), alloc(size));
+            let block = unsafe { hugepage::realloc(block, 2 * MIB) }.unwrap();
+            assert_eq!(block.addr().get() as u64 % (2 * MIB), 0);
+        }
+    });
+}

@@ -4,6 +4,7 @@ use std::thread;
 use std::time::Duration;
 
 use mapmoor::ErrorKind::*;
+use mapmoor::sharedfp::Access;
 use tempfile::tempdir;
 
 use crate::Job;
@@ -178,4 +179,16 @@ fn a_forked_child_neither_queues_nor_closes_for_its_parent() {
     let job = Job::new(&folder, 1, true);
     job.spawn(&role, 0, 0).finish();
     assert_eq!(job.contents(), b"parent");
+}
+
+#[test]
+fn a_rank_that_could_not_flush_for_the_others_is_refused() {
+    let folder = tempdir().unwrap();
+    let job = Job::new(&folder, 2, true);
+    std::fs::write(&job.path, "").unwrap();
+    job.run(|rank| {
+        let mut job = job.clone();
+        job.options.access = if rank == 0 { Access::ReadWrite } else { Access::ReadOnly };
+        assert_fails(job.open(rank), Mismatch, &["options"]);
+    });
 }

@@ -242,3 +242,36 @@ fn a_host_s_many_pointers_take_few_descriptors_and_still_notice_a_death() {
         assert_fails(pointers[149].advance_ordered(1), PeerGone, &["rank 1 died"]);
     });
 }
+
+#[test]
+fn a_wait_that_has_succeeded_for_the_others_is_not_cancelled() {
+    let folder = tempdir().unwrap();
+    let (job, stage) = (Job::new(&folder, 2, false), Arc::new(AtomicU32::new(0)));
+    let reach = |stage: &AtomicU32, wanted| {
+        while stage.load(Relaxed) < wanted {
+            std::thread::yield_now();
+        }
+    };
+    job.run(|rank| {
+        let (mut job, seen) = (job.clone(), stage.clone());
+        // Once armed, it lets the other rank through, and only then asks to stop.
+        let progress = Progress::new(move || match seen.compare_exchange(1, 2, Relaxed, Relaxed) {
+            Ok(_) => {
+                reach(&seen, 3);
+                ControlFlow::Break(())
+            }
+            Err(_) => ControlFlow::Continue(()),
+        });
+        job.options.progress = (rank == 0).then_some(progress);
+        let file = job.open(rank).unwrap();
+        if rank == 0 {
+            stage.store(1, Relaxed)
+        } else {
+            reach(&stage, 2)
+        }
+        file.write_ordered(&[b'a' + rank as u8]).unwrap();
+        stage.store(3, Relaxed);
+        file.close().unwrap();
+    });
+    assert_eq!(job.contents(), b"ab");
+}

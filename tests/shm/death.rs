@@ -90,6 +90,49 @@ mod linux {
     }
 
     #[test]
+    fn a_child_forked_during_a_get_keeps_nobody_waiting() {
+        let role = common::role("host", |arguments| {
+            let (plan, rank) = Plan::from(&arguments);
+            thread::spawn(move || plan.get(rank).map(drop));
+            rank::eventually(|| {
+                fs::read_to_string("/proc/self/maps").unwrap().contains("mapmoor-group")
+            });
+            common::say(common::fork_until_input_ends());
+            thread::sleep(Duration::MAX);
+        });
+        let plan = Plan::new("anonymous", 2);
+        let mut host = Child::start(plan.command(&role, &[], 0));
+        let child = Pid::from_raw(host.hear().parse().unwrap());
+        // Until it has run its fork handler.
+        thread::sleep(Duration::from_millis(200));
+        kill(Pid::from_raw(host.id() as i32), Signal::SIGKILL).unwrap();
+        let error = Plan { timeout_ms: 100, ..plan }.get(1).err().unwrap();
+        assert!(error.to_string().contains("rank 0"), "{error}");
+        kill(child, None).expect("the child lives");
+    }
+
+    #[test]
+    fn a_process_that_is_stuck_at_the_gate_hangs_nobody() {
+        common::isolated(|| {
+            let plan = Plan { timeout_ms: 100, ..Plan::new("posix", 1) };
+            let segment = plan.get(0).unwrap();
+            let path =
+                common::leftovers().into_iter().find(|path| path.contains("-group-")).unwrap();
+            let record = fs::File::options().write(true).open(path).unwrap();
+            // SAFETY: all zeros is a valid `flock`.
+            let gate = libc::flock {
+                l_type: libc::F_WRLCK as _,
+                l_len: 1,
+                ..unsafe { std::mem::zeroed() }
+            };
+            nix::fcntl::fcntl(&record, nix::fcntl::F_SETLK(&gate)).unwrap();
+            // In a child, since closing any descriptor of the file would lift this process's lock.
+            common::in_fork(|| common::assert_fails(plan.get(0), Timeout, &["stopped or slow"]));
+            drop(segment);
+        });
+    }
+
+    #[test]
     fn a_stopped_rank_is_not_taken_for_dead_or_late() {
         let role = rank::role();
         for backend in SHARED {

@@ -42,6 +42,7 @@ fn a_segment_that_another_user_laid_out_is_not_used() {
         let mut other = start_as_another_user(&open, &role, 0);
         rank::eventually(|| common::leftovers().len() == 2);
         assert_fails(Plan { mode: 0o600, ..open.clone() }.get(1), Denied, &["user 12345"]);
+        assert_fails(Plan { mode: 0o660, ..open.clone() }.get(1), Denied, &["mode 0666"]);
         let _asked_for = open.get(1).unwrap();
         assert_eq!(other.hear(), "ok");
 
@@ -70,6 +71,26 @@ fn an_owner_can_admit_another_user_but_not_to_its_own_memory() {
                 guest.expect_failure(Denied, &["forbids peer access"]);
             }
         }
+    });
+}
+
+#[test]
+fn a_name_that_only_its_maker_can_remove_is_used_again_once_that_user_comes() {
+    let role = rank::role();
+    if !common::can_be_another_user() {
+        return;
+    }
+    isolated(|| {
+        let plan = Plan { mode: 0o666, ..Plan::new("posix", 2) };
+        let (mut owner, mut guest) =
+            (plan.arrive(&role, 0), start_as_another_user(&plan, &role, 1));
+        assert_eq!([owner.hear(), guest.hear()], ["ok"; 2]);
+        [owner, guest].into_iter().for_each(Child::finish);
+        let hasty = Plan { timeout_ms: 50, ..plan.clone() };
+        start_as_another_user(&hasty, &role, 1).expect_failure(Denied, &["user 0", "mapmoor gc"]);
+        let mut guest = start_as_another_user(&plan, &role, 1);
+        let _segment = plan.get(0).unwrap();
+        assert_eq!(guest.hear(), "ok");
     });
 }
 

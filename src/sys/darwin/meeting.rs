@@ -14,6 +14,7 @@ use std::time::Duration;
 use nix::errno::Errno;
 
 use super::{presence, shared};
+use crate::sys::fork::Withheld;
 pub use crate::sys::shared_types::{Approach, Received};
 pub use crate::sys::unix::link::Link;
 use crate::sys::unix::link::sleep_until_readable;
@@ -21,13 +22,17 @@ use crate::sys::unix::link::sleep_until_readable;
 pub fn approach(name: &str) -> io::Result<Approach> {
     // Short, since the whole path has at most 103 bytes.
     let [socket, lock] = ["s", "l"].map(|kind| shared::path(format!("{name}.{kind}").as_bytes()));
-    let claim = File::options().write(true).create(true).truncate(false).mode(0o600).open(&lock)?;
+    let claim = Withheld::open(|| {
+        File::options().write(true).create(true).truncate(false).mode(0o600).open(&lock)
+    })?;
     if !presence::try_lock(&claim, 0)? {
         use io::ErrorKind::{ConnectionRefused, Interrupted, NotFound};
-        return match UnixStream::connect(&socket) {
-            Ok(stream) => {
-                stream.set_nonblocking(true).map(|()| Approach::Guest(Link(stream.into())))
-            }
+        let connect = || {
+            let stream = UnixStream::connect(&socket)?;
+            stream.set_nonblocking(true).map(|()| stream.into())
+        };
+        return match Withheld::open(connect) {
+            Ok(stream) => Ok(Approach::Guest(Link(stream))),
             Err(error) if matches!(error.kind(), ConnectionRefused | Interrupted | NotFound) => {
                 Ok(Approach::Again)
             }
@@ -38,7 +43,7 @@ pub fn approach(name: &str) -> io::Result<Approach> {
     }
     let _ = fs::remove_file(&socket);
     let name = Name { paths: [socket, lock], _claim: claim };
-    let listener = UnixListener::bind(&name.paths[0])?;
+    let listener = Withheld::open(|| UnixListener::bind(&name.paths[0]))?;
     listener.set_nonblocking(true)?;
     Ok(Approach::Host(Host { _name: name, listener }))
 }
@@ -46,7 +51,7 @@ pub fn approach(name: &str) -> io::Result<Approach> {
 /// The socket and the lock, which are removed in that order.
 struct Name {
     paths: [PathBuf; 2],
-    _claim: File,
+    _claim: Withheld<File>,
 }
 
 impl Drop for Name {
@@ -58,15 +63,15 @@ impl Drop for Name {
 /// Holds a name until it is dropped.
 pub struct Host {
     _name: Name,
-    listener: UnixListener,
+    listener: Withheld<UnixListener>,
 }
 
 impl Host {
     /// The next waiting guest.
     pub fn accept(&self) -> io::Result<Option<Link>> {
         use io::ErrorKind::{ConnectionAborted, WouldBlock};
-        match self.listener.accept() {
-            Ok((stream, _)) => Ok(Some(Link(OwnedFd::from(stream)))),
+        match Withheld::open(|| Ok(OwnedFd::from(self.listener.accept()?.0))) {
+            Ok(stream) => Ok(Some(Link(stream))),
             Err(error) if matches!(error.kind(), ConnectionAborted | WouldBlock) => Ok(None),
             Err(error) => Err(error),
         }
@@ -74,7 +79,7 @@ impl Host {
 
     /// Sleeps until a guest comes, for at most `limit`.
     pub fn sleep(&self, limit: Duration) {
-        sleep_until_readable(&self.listener, limit);
+        sleep_until_readable(&*self.listener, limit);
     }
 }
 

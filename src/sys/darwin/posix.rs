@@ -51,6 +51,7 @@ impl Segment {
         Ok(Facts {
             identity: [0; 2],
             owner: file.uid(),
+            mode: file.mode() & 0o777,
             size: file.len(),
             unit,
             is_blank: file.len() == 0,

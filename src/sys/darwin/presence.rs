@@ -9,7 +9,7 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 
-use libc::{F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW, F_UNLCK, F_WRLCK};
+use libc::{F_OFD_GETLK, F_OFD_SETLK, F_UNLCK, F_WRLCK};
 
 use super::shared;
 use crate::sys::fork::Origin;
@@ -37,11 +37,6 @@ fn try_lock_at(file: &File, at: i64) -> io::Result<bool> {
 /// Takes the lock on `byte`, if nobody has it.
 pub fn try_lock(file: &File, byte: u32) -> io::Result<bool> {
     try_lock_at(file, byte.into())
-}
-
-/// Takes the lock on `byte`, asleep until it is free.
-pub fn wait_for_lock(file: &File, byte: u32) -> io::Result<()> {
-    lock(file, F_OFD_SETLKW, F_WRLCK, byte.into()).map(drop)
 }
 
 pub fn unlock(file: &File, byte: u32) -> io::Result<()> {

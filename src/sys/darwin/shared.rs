@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use nix::fcntl::{FcntlArg, fcntl};
 
 use crate::sys::unix::files;
-pub use crate::sys::unix::files::{is_removed, open, owner, remove, resize, user};
+pub use crate::sys::unix::files::{is_removed, mode, open, owner, remove, resize, user};
 use crate::sys::unsupported;
 
 /// Where named files lie, for messages.

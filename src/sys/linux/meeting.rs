@@ -5,26 +5,27 @@
 
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::net::UnixListener;
 use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::sys::socket::*;
 
-use crate::sys::shared;
+use crate::sys::fork::Withheld;
 pub use crate::sys::shared_types::{Approach, Received};
 pub use crate::sys::unix::link::Link;
 use crate::sys::unix::link::sleep_until_readable;
+use crate::sys::{retry, shared};
 
 pub fn approach(name: &str) -> io::Result<Approach> {
     let address = UnixAddr::new_abstract(name.as_bytes())?;
     let flags = SockFlag::SOCK_CLOEXEC | SockFlag::SOCK_NONBLOCK;
-    let socket = socket(AddressFamily::Unix, SockType::Stream, flags, None)?;
+    let socket =
+        Withheld::open(|| Ok(socket(AddressFamily::Unix, SockType::Stream, flags, None)?))?;
     match bind(socket.as_raw_fd(), &address) {
         Ok(()) => {
             // SAFETY: the call touches no memory. The kernel cuts the backlog to its limit.
             Errno::result(unsafe { libc::listen(socket.as_raw_fd(), i32::MAX) })?;
-            return Ok(Approach::Host(Host(socket.into())));
+            return Ok(Approach::Host(Host(socket)));
         }
         Err(Errno::EADDRINUSE) => {}
         Err(error) => return Err(error.into()),
@@ -38,19 +39,19 @@ pub fn approach(name: &str) -> io::Result<Approach> {
     }
 }
 
-fn to_own_user(socket: OwnedFd) -> io::Result<Option<Link>> {
-    let user = getsockopt(&socket, sockopt::PeerCredentials)?.uid();
+fn to_own_user(socket: Withheld<OwnedFd>) -> io::Result<Option<Link>> {
+    let user = getsockopt(&*socket, sockopt::PeerCredentials)?.uid();
     Ok((user == shared::user()).then_some(Link(socket)))
 }
 
 /// Holds a name until it is dropped.
-pub struct Host(UnixListener);
+pub struct Host(Withheld<OwnedFd>);
 
 impl Host {
     /// The next waiting guest, if it is of this user.
     pub fn accept(&self) -> io::Result<Option<Link>> {
-        match self.0.accept() {
-            Ok((socket, _)) => to_own_user(socket.into()),
+        match Withheld::open(|| retry(|| accept4(&*self.0, SockFlag::SOCK_CLOEXEC))) {
+            Ok(socket) => to_own_user(socket),
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(None),
             Err(error) => Err(error),
         }
@@ -58,15 +59,7 @@ impl Host {
 
     /// Sleeps until a guest comes, for at most `limit`.
     pub fn sleep(&self, limit: Duration) {
-        sleep_until_readable(&self.0, limit);
-    }
-}
-
-impl Drop for Host {
-    fn drop(&mut self) {
-        // A child that was forked meanwhile has the socket too: no guest may wait for that one.
-        let _ = shutdown(self.0.as_raw_fd(), Shutdown::Both);
-        while self.0.accept().is_ok() {}
+        sleep_until_readable(&*self.0, limit);
     }
 }
 

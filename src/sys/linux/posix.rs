@@ -34,6 +34,7 @@ impl Segment {
         self.0.metadata().map(|file| Facts {
             identity: [file.dev(), file.ino()],
             owner: file.uid(),
+            mode: file.mode() & 0o777,
             size: file.len(),
             unit: 1,
             is_blank: file.is_file() && file.len() == 0,

@@ -41,11 +41,6 @@ pub fn try_lock(file: &File, byte: u32) -> io::Result<bool> {
     }
 }
 
-/// Takes the lock on `byte`, asleep until it is free.
-pub fn wait_for_lock(file: &File, byte: u32) -> io::Result<()> {
-    lock(file, libc::F_OFD_SETLKW, libc::F_WRLCK, byte).map(drop)
-}
-
 pub fn unlock(file: &File, byte: u32) -> io::Result<()> {
     lock(file, libc::F_OFD_SETLK, libc::F_UNLCK, byte).map(drop)
 }

@@ -12,7 +12,7 @@ use nix::fcntl::{FcntlArg, SealFlag, fcntl};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 
 use crate::sys::unix::files::options;
-pub use crate::sys::unix::files::{create, is_removed, open, owner, remove, resize, user};
+pub use crate::sys::unix::files::{create, is_removed, mode, open, owner, remove, resize, user};
 
 /// Where named files lie.
 pub const FOLDER: &str = "/dev/shm";

@@ -17,6 +17,11 @@ pub fn owner(file: &Metadata) -> u32 {
     file.uid()
 }
 
+/// A file's permissions.
+pub fn mode(file: &Metadata) -> u32 {
+    file.mode() & 0o777
+}
+
 pub fn options() -> OpenOptions {
     let mut options = File::options();
     // Anyone can put a link or a FIFO in the folder.

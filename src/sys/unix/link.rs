@@ -9,6 +9,7 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::socket::*;
 
+use super::fork::Withheld;
 use super::retry;
 use crate::sys::shared_types::Received;
 
@@ -20,7 +21,7 @@ pub fn sleep_until_readable(socket: &impl AsFd, limit: Duration) {
 }
 
 /// A connection between a host and a guest.
-pub struct Link(pub(in crate::sys) OwnedFd);
+pub struct Link(pub(in crate::sys) Withheld<OwnedFd>);
 
 impl Link {
     /// Sends a file. Gives false if this user has too many on their way: try again.
@@ -75,6 +76,6 @@ impl Link {
 
     /// Sleeps until the host sends or hangs up, for at most `limit`.
     pub fn sleep(&self, limit: Duration) {
-        sleep_until_readable(&self.0, limit);
+        sleep_until_readable(&*self.0, limit);
     }
 }

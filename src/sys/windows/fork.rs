@@ -18,3 +18,20 @@ impl Origin {
         true
     }
 }
+
+/// A file that no child gets, like any other.
+pub struct Withheld<T>(T);
+
+impl<T> Withheld<T> {
+    pub fn open(open: impl FnOnce() -> std::io::Result<T>) -> std::io::Result<Self> {
+        open().map(Self)
+    }
+}
+
+impl<T> std::ops::Deref for Withheld<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}

@@ -40,7 +40,7 @@ impl Segment {
     pub fn facts(&self) -> io::Result<Facts> {
         let (owner, size, unit) =
             (user::owner(&self.0.0)?, self.0.size()?, process::page_size() as u64);
-        Ok(Facts { identity: [0; 2], owner, size, unit, is_blank: false })
+        Ok(Facts { identity: [0; 2], owner, mode: 0o600, size, unit, is_blank: false })
     }
 
     /// The file to give a size to, on systems that make a segment empty.

@@ -29,11 +29,6 @@ pub fn try_lock(file: &File, byte: u32) -> io::Result<bool> {
     lock(file, byte, LOCKFILE_EXCLUSIVE_LOCK | LOCKFILE_FAIL_IMMEDIATELY)
 }
 
-/// Takes the lock on `byte`, asleep until it is free.
-pub fn wait_for_lock(file: &File, byte: u32) -> io::Result<()> {
-    lock(file, byte, LOCKFILE_EXCLUSIVE_LOCK).map(drop)
-}
-
 pub fn unlock(file: &File, byte: u32) -> io::Result<()> {
     // SAFETY: the call touches no memory of this process.
     check(unsafe { UnlockFile(file.as_raw_handle(), byte, 0, 1, 0) })

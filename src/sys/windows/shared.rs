@@ -40,6 +40,10 @@ pub fn owner(_: &Metadata) -> u32 {
     user()
 }
 
+pub fn mode(_: &Metadata) -> u32 {
+    0o600
+}
+
 /// The path of the file `name`, which has no slash in it.
 pub fn path(name: &[u8]) -> PathBuf {
     folder().join(&*String::from_utf8_lossy(name))
