@@ -6,7 +6,7 @@ include_guard(GLOBAL)
 function(mapmoor_mpi_layer target folder)
   set(here "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
   file(GLOB sources CONFIGURE_DEPENDS "${here}/*.c")
-  add_library(${target} SHARED ${sources})
+  add_library(${target} SHARED ${sources} "${here}/../preload/search.c")
   set_target_properties(
     ${target} PROPERTIES OUTPUT_NAME mapmoor_mpi LIBRARY_OUTPUT_DIRECTORY "${folder}"
                          C_VISIBILITY_PRESET hidden LINK_DEPENDS "${here}/exports.map")

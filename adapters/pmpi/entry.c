@@ -2,6 +2,7 @@
 //
 // The caller may belong to another MPI, whose handles are wider than this mpi.h says. So they are
 // declared as whole words, and reach that MPI as they came.
+#include "../preload/search.h"
 #include "layer.h"
 #include "settings.h"
 
@@ -11,7 +12,7 @@ typedef uintptr_t word;
 static void *next(void **known, const char *name) {
   void *function = __atomic_load_n(known, __ATOMIC_RELAXED);
   if (function) return function;
-  function = host_function(name);
+  function = hidden_definition(name);
   if (!function) print_line(NULL, "error: %s was called, but no loaded library has it", name);
   __atomic_store_n(known, function, __ATOMIC_RELAXED);
   return function;

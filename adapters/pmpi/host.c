@@ -1,12 +1,11 @@
 #include "host.h"
 
 #include <dlfcn.h>
-#include <limits.h>
-#include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "../preload/search.h"
 #include "settings.h"
 
 #define QUOTE(text) #text
@@ -29,44 +28,10 @@ __attribute__((section(".mapmoor_host"))) const char built_for[sizeof BUILT_FOR]
 struct host host;
 static bool is_served;
 
-static bool is_in_layer(const void *address) {
-  Dl_info its, own;
-  return dladdr(address, &its) && dladdr(&host, &own) && its.dli_fbase == own.dli_fbase;
-}
-
-struct search {
-  int skip;
-  char path[PATH_MAX];
-};
-
-static int take_path(struct dl_phdr_info *library, size_t size, void *context) {
-  (void)size;
-  struct search *search = context;
-  if (search->skip-- > 0) return 0;
-  snprintf(search->path, sizeof search->path, "%s", library->dlpi_name);
-  return 1;
-}
-
-void *host_function(const char *name) {
-  void *function = dlsym(RTLD_NEXT, name);
-  // Python loads MPI outside the global scope. The first object is the program itself.
-  for (int index = 1; !function; index++) {
-    struct search search = {.skip = index};
-    if (!dl_iterate_phdr(take_path, &search)) break;
-    void *library = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
-    if (!library) continue;
-    function = dlsym(library, name);
-    if (function && is_in_layer(function)) function = NULL;
-    // The one that has it stays loaded, since callers keep the address.
-    if (!function) dlclose(library);
-  }
-  return function;
-}
-
 // Writes the MPI's name and major version, in the form of BUILT_FOR.
 static void identify(char *name, size_t size) {
   static char text[1 << 14];  // More than any MPI's MPI_MAX_LIBRARY_VERSION_STRING.
-  int (*get_version)(char *, int *) = host_function("PMPI_Get_library_version");
+  int (*get_version)(char *, int *) = hidden_definition("PMPI_Get_library_version");
   int length;
   char major[4];
   if (get_version) get_version(text, &length);
@@ -82,16 +47,16 @@ static void identify(char *name, size_t size) {
 // Fortran bindings call PMPI_*, so the layer has those names too. They reach it only if it comes
 // before MPI in the global scope, which is not so if a plug-in brought it in.
 static bool catches_all_callers(void) {
-  return is_in_layer(dlsym(dlopen(NULL, RTLD_LAZY), "PMPI_File_write_shared"));
+  return is_in_this_library(dlsym(dlopen(NULL, RTLD_LAZY), "PMPI_File_write_shared"));
 }
 
 static bool fill_host(void) {
   bool is_whole = true;
-#define FIND_FUNCTION(name) is_whole &= !!(host.name = host_function(TEXT(PROFILED(name))));
+#define FIND_FUNCTION(name) is_whole &= !!(host.name = hidden_definition(TEXT(PROFILED(name))));
   HOST_FUNCTIONS(FIND_FUNCTION)
   // The program may have its own copy of an object, and then that is the one in use.
 #define FIND_OBJECT(name) \
-  is_whole &= (host.name = dlsym(RTLD_DEFAULT, #name)) || (host.name = host_function(#name));
+  is_whole &= (host.name = dlsym(RTLD_DEFAULT, #name)) || (host.name = hidden_definition(#name));
   HOST_OBJECTS(FIND_OBJECT)
   return is_whole;
 }

@@ -55,7 +55,4 @@ extern struct host {
 // Whether this is the MPI that the layer was built for, and all its callers come through the layer.
 bool host_is_served(void);
 
-// The function of this name that a caller would have reached without the layer, or NULL.
-void *host_function(const char *name);
-
 #endif  // HOST_H

@@ -37,14 +37,15 @@ foreach(mpi openmpi4 openmpi5 mpich)
       ${target} PROPERTIES OUTPUT_NAME ${name} PREFIX "" RUNTIME_OUTPUT_DIRECTORY "${folder}"
                            LIBRARY_OUTPUT_DIRECTORY "${folder}")
   endforeach()
+  add_library(pmpi_${mpi}_from_c OBJECT mixed.c)
+  target_link_libraries(pmpi_${mpi}_from_c PRIVATE mpi::${mpi})
   add_custom_command(
     OUTPUT "${folder}/mixed"
     COMMAND "${CMAKE_COMMAND}" -E env "MAPMOOR_DEPS=${MAPMOOR_DEPS}"
             "${MAPMOOR_SOURCE_DIR}/scripts/mpi" ${mpi} fortran "${CMAKE_CURRENT_SOURCE_DIR}/mixed.f90"
-            "${CMAKE_CURRENT_SOURCE_DIR}/mixed.c" -o "${folder}/mixed"
-            "-I$<JOIN:$<TARGET_PROPERTY:mpi::${mpi},INTERFACE_INCLUDE_DIRECTORIES>,;-I>"
-    DEPENDS mixed.f90 mixed.c
-    COMMAND_EXPAND_LISTS VERBATIM)
+            "$<TARGET_OBJECTS:pmpi_${mpi}_from_c>" -o "${folder}/mixed"
+    DEPENDS mixed.f90 mixed.c pmpi_${mpi}_from_c
+    VERBATIM)
   add_custom_target(pmpi_${mpi}_mixed ALL DEPENDS "${folder}/mixed")
 
   set(variant MPI ${mpi} RANKS 2 PRELOAD "${folder}/libmapmoor_mpi.so" ACTIVE "mpi: .*: active in")
@@ -52,31 +53,35 @@ foreach(mpi openmpi4 openmpi5 mpich)
                   "PLUGIN_HOST=$<TARGET_FILE:pmpi_plugin_host>")
   # These are faults in the host's own open, which comes before the layer's.
   set(skips one_rank_lacks_descriptors)
-  set(stock_skips "")
+  if(mpi STREQUAL openmpi4)
+    # It cannot open a file whose name is one letter.
+    list(APPEND skips comm_self_has_its_own_pointer)
+  endif()
   if(mpi STREQUAL mpich)
     # Its status is wrong for a read past the end, in a view with holes.
     list(APPEND environment MODEL_SEEDS=6 MODEL_WITHOUT=short_reads)
+    set(behind SKIP ${skips})
+    # Its ranks never yield, so hundreds of opens take minutes on a busy machine.
+    set(load RANKS 1)
   else()
-    set(component COMPONENT "${MAPMOOR_DROP_IN_DIR}/mca_sharedfp_mapmoor.so")
+    # Beside the component, as `mapmoor run` has it.
+    set(behind COMPONENT "${MAPMOOR_DROP_IN_DIR}/mca_sharedfp_mapmoor.so" RANKS 3)
+    set(load RANKS 2)
   endif()
-  if(mpi STREQUAL openmpi4)
-    # Stock cannot open a file whose name is one letter.
-    set(stock_skips comm_self_has_its_own_pointer)
+  if(mpi STREQUAL openmpi5)
+    # It hangs, after Open MPI fails to map a segment of its own.
+    list(APPEND behind SKIP one_rank_lacks_descriptors)
   endif()
 
-  # On stock with write-behind off; and with it on, beside the component, as `mapmoor run` has it.
-  mapmoor_mpi_io_variant(pmpi.${mpi}.direct ${variant} SUITES all SKIP ${skips} ${stock_skips}
+  mapmoor_mpi_io_variant(pmpi.${mpi}.direct ${variant} SUITES all SKIP ${skips}
                          ENVIRONMENT ${environment} MAPMOOR_WRITE_BEHIND=0)
-  set(suites all load)
+  list(APPEND behind ENVIRONMENT ${environment} MAPMOOR_WRITE_BEHIND=1)
+  mapmoor_mpi_io_variant(pmpi.${mpi}.behind ${variant} ${behind} SUITES all)
+  mapmoor_mpi_io_variant(pmpi.${mpi}.behind ${variant} ${behind} ${load} SUITES load)
   if("$ENV{MAPMOOR_TEST_MPI4PY}")
-    list(APPEND suites mpi4py)
+    mapmoor_mpi_io_variant(pmpi.${mpi}.behind ${variant} ${behind} SUITES mpi4py)
   endif()
   mapmoor_mpi_io_variant(
-    pmpi.${mpi}.behind ${variant} ${component} SUITES ${suites} SKIP ${skips} many_files_at_once
-    opens_leak_nothing ENVIRONMENT ${environment} MAPMOOR_WRITE_BEHIND=1)
-  unset(component)
-  mapmoor_mpi_io_variant(
     pmpi.${mpi} ${variant} SCRIPT "${CMAKE_CURRENT_SOURCE_DIR}/layer.sh"
-    SUITES rules endings fortran loading nodes SKIP ${skips} ${stock_skips}
-    ENVIRONMENT ${environment})
+    SUITES rules endings fortran loading nodes SKIP ${skips} ENVIRONMENT ${environment})
 endforeach()

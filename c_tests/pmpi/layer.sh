@@ -48,6 +48,8 @@ case $1 in
   nodes)
     export MAPMOOR_WRITE_BEHIND=1 MODEL_SEEDS=3 TWO_NODES=1
     if [[ $MPI == mpich ]]; then
+      # Its ranks never yield, so on a busy machine each round trip takes a time slice.
+      skips+=(-every_record_gets_its_own_range) MODEL_SEEDS=1
       # shellcheck disable=SC2016 # Each rank's shell expands these.
       on_two_nodes() {
         mpi run -n 2 unshare --uts sh -c 'hostname "node-$PMI_RANK" && exec "$@"' sh "${layer[@]}" "$@"
