@@ -17,18 +17,23 @@ struct invitation {
   uint64_t scope;
 };
 
+// In rising order of precedence. A rank that cannot tell is most likely out of descriptors, and
+// would hang the making of a window.
+enum distance { NEAR, APART, UNKNOWN };
+
 // Says whether all ranks can share memory. Collective.
-static bool invite(const struct file *file, struct invitation *invitation) {
+static enum distance invite(const struct file *file, struct invitation *invitation) {
   struct invitation own = {0};
-  bool is_near = host.Get_processor_name(own.node, &(int){0}) == MPI_SUCCESS &&
-                 mapmoor_shm_scope(&own.scope) == MAPMOOR_OK && file->ranks <= MAPMOOR_MAX_RANKS;
+  bool is_known = host.Get_processor_name(own.node, &(int){0}) == MPI_SUCCESS &&
+                  mapmoor_shm_scope(&own.scope) == MAPMOOR_OK;
   for (int i = 0; i < 2 && file->rank == 0; i++) {
-    is_near &= mapmoor_shm_unique_name(own.names[i], sizeof own.names[i]) == MAPMOOR_OK;
+    is_known &= mapmoor_shm_unique_name(own.names[i], sizeof own.names[i]) == MAPMOOR_OK;
   }
   *invitation = own;
-  is_near &= host.Bcast(invitation, sizeof own, MPI_BYTE, 0, file->comm) == MPI_SUCCESS;
-  is_near &= invitation->scope == own.scope && strcmp(invitation->node, own.node) == 0;
-  return !ranks_worst(file, !is_near);
+  is_known &= host.Bcast(invitation, sizeof own, MPI_BYTE, 0, file->comm) == MPI_SUCCESS;
+  bool is_near = invitation->scope == own.scope && strcmp(invitation->node, own.node) == 0 &&
+                 file->ranks <= MAPMOOR_MAX_RANKS;
+  return ranks_worst(file, !is_known ? UNKNOWN : is_near ? NEAR : APART);
 }
 
 static enum switch_value wants_write_behind(const char *path, MPI_Info info) {
@@ -127,10 +132,11 @@ int layer_open(MPI_Comm comm, const char *path, int mode, MPI_Info info, MPI_Fil
   }
   struct invitation invitation;
   struct file *file = make_file(comm, path, mode);
-  if (!file || (!invite(file, &invitation) && !pointer_open_window(file))) {
+  enum distance distance = file ? invite(file, &invitation) : UNKNOWN;
+  if (distance != NEAR && !(distance == APART && pointer_open_window(file))) {
     LOG(path, "passes through: %s",
-        file ? "the ranks share no memory, and MPI gives them no window"
-             : "MPI is out of resources");
+        distance == APART ? "the ranks share no memory, and MPI gives them no window"
+                          : "a rank lacks memory, descriptors, communicators or /proc");
     if (file) release(file);
     return host.File_open(comm, path, mode, info, handle);
   }

@@ -68,10 +68,6 @@ foreach(mpi openmpi4 openmpi5 mpich)
     set(behind COMPONENT "${MAPMOOR_DROP_IN_DIR}/mca_sharedfp_mapmoor.so" RANKS 3)
     set(load RANKS 2)
   endif()
-  if(mpi STREQUAL openmpi5)
-    # It hangs, after Open MPI fails to map a segment of its own.
-    list(APPEND behind SKIP one_rank_lacks_descriptors)
-  endif()
 
   mapmoor_mpi_io_variant(pmpi.${mpi}.direct ${variant} SUITES all SKIP ${skips}
                          ENVIRONMENT ${environment} MAPMOOR_WRITE_BEHIND=0)
