@@ -74,7 +74,8 @@ foreach(mpi openmpi4 openmpi5 mpich)
   list(APPEND behind ENVIRONMENT ${environment} MAPMOOR_WRITE_BEHIND=1)
   mapmoor_mpi_io_variant(pmpi.${mpi}.behind ${variant} ${behind} SUITES all)
   mapmoor_mpi_io_variant(pmpi.${mpi}.behind ${variant} ${behind} ${load} SUITES load)
-  if("$ENV{MAPMOOR_TEST_MPI4PY}")
+  # The wheel asks for MPICH by a name that Debian does not give it.
+  if("$ENV{MAPMOOR_TEST_MPI4PY}" AND NOT mpi STREQUAL mpich)
     mapmoor_mpi_io_variant(pmpi.${mpi}.behind ${variant} ${behind} SUITES mpi4py)
   endif()
   mapmoor_mpi_io_variant(
