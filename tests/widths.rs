@@ -1,6 +1,7 @@
 //! A 32-bit and a 64-bit process share a segment, an arena and a file pointer.
 //!
 //! `MAPMOOR_TEST_PARTNER` is this program, built for the other width. `make test-cross` sets it.
+#![cfg(target_os = "linux")]
 
 mod common;
 

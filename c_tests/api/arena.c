@@ -92,14 +92,14 @@ static void creating_a_taken_key_attaches_and_deleting_frees_it(void) {
 
 static void two_arenas_for_one_file_get_different_keys(void) {
   mapmoor_arena *first = NULL, *second = NULL;
-  FILE *file = fopen(ODD_PATH, "w");
+  FILE *file = OPEN_ODD_PATH("w");
   CHECK(file && fclose(file) == 0);
   CHECK_OK(mapmoor_arena_create_for_file(ODD_PATH, 8, NULL, &first));
   CHECK_OK(mapmoor_arena_create_for_file(ODD_PATH, 8, NULL, &second));
   CHECK(key_of(first) != key_of(second));
   mapmoor_arena_close(first);
   mapmoor_arena_close(second);
-  CHECK_EQ(remove(ODD_PATH), 0);
+  CHECK_EQ(REMOVE_ODD_PATH(), 0);
   CHECK_FAILS(mapmoor_arena_create_for_file(ODD_PATH, 8, NULL, &first), MAPMOOR_ERROR_NOT_FOUND,
               "caf");
   CHECK(first == NULL);

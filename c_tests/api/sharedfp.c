@@ -32,7 +32,7 @@ static uint64_t position(const mapmoor_sharedfp *file) {
 
 // Reads the file without mapmoor.
 static size_t slurp(void *data, size_t size) {
-  FILE *file = fopen(ODD_PATH, "rb");
+  FILE *file = OPEN_ODD_PATH("rb");
   CHECK(file);
   size = fread(data, 1, size, file);
   CHECK_EQ(fclose(file), 0);

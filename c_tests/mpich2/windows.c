@@ -5,7 +5,7 @@
 #include "mpidi_ch3_impl.h"
 
 // Odd, so that the table after the caller's bytes is unaligned.
-enum { RANKS = 2, SIZE = 1001 };
+enum { RANKS = 2, BYTES = 1001 };
 
 typedef struct slot {
   const char *volatile secret;
@@ -25,9 +25,9 @@ static void play(const char *key, int rank) {
   static const char secret[] = "secret";
   MPIDI_PG_t group = {.size = RANKS};
   snprintf(group.ch.key, sizeof group.ch.key, "%s", key);
-  CHECK_EQ(MPIDI_CH3I_SHM_Get_mem(&group, SIZE, rank, RANKS, TRUE), MPI_SUCCESS);
+  CHECK_EQ(MPIDI_CH3I_SHM_Get_mem(&group, BYTES, rank, RANKS, TRUE), MPI_SUCCESS);
   slot *slots = group.ch.addr;
-  CHECK(slots[rank].secret == NULL && ((char *)group.ch.addr)[SIZE - 1] == 0);
+  CHECK(slots[rank].secret == NULL && ((char *)group.ch.addr)[BYTES - 1] == 0);
   slots[rank].secret = secret;
   reach(slots, rank, 1);
 
@@ -39,7 +39,7 @@ static void play(const char *key, int rank) {
 #ifdef HAVE_SHARED_PROCESS_READ
   const int final_table[RANKS][3] = {{-1, -1, 1}, {-1, -1, -1}};
   char copy[sizeof secret] = "";
-  CHECK((char *)group.ch.pSHP == (char *)group.ch.addr + SIZE);
+  CHECK((char *)group.ch.pSHP == (char *)group.ch.addr + BYTES);
   CHECK(memcmp(group.ch.pSHP, final_table, sizeof final_table) == 0);
   CHECK(ReadProcessMemory(group.ch.pSharedProcessHandles[1 - rank], slots[1 - rank].secret, copy,
                           sizeof copy, NULL));

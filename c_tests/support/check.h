@@ -33,6 +33,15 @@
 #define ODD_PATH "caf\xe9\xff"
 #endif
 
+// The C library's calls on it. On Windows, its narrow names are not UTF-8.
+#ifdef _WIN32
+#define OPEN_ODD_PATH(mode) _wfopen(L"caf\xe9", L"" mode)
+#define REMOVE_ODD_PATH() _wremove(L"caf\xe9")
+#else
+#define OPEN_ODD_PATH(mode) fopen(ODD_PATH, mode)
+#define REMOVE_ODD_PATH() remove(ODD_PATH)
+#endif
+
 // Runs a test function, after printing its name.
 #define RUN(test) (puts(#test), fflush(stdout), test())
 

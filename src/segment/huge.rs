@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use crate::error::{Context, ensure, error};
 use crate::hugepage::{Backing, DEFAULT_PAGE_SIZE, system};
-use crate::sys::huge;
 use crate::sys::region::Region;
+use crate::sys::{huge, huge_facts};
 use crate::units::Bytes;
 use crate::{Result, settings};
 
@@ -78,6 +78,10 @@ impl HugePages {
     pub(crate) fn apply(self, region: &Region, label: &dyn Display) -> Result<()> {
         if self == Self::Off {
             return Ok(());
+        } else if !huge_facts::CAN_BE_SHARED {
+            let why = "this system has none for shared memory";
+            ensure!(self == Self::Prefer, Unsupported, "huge pages are required, but {why}");
+            return settings::log(format_args!("{label}: fell back on small pages: {why}"));
         }
         self.fill(region)?;
         // A last part that is less than a huge page may stay small.

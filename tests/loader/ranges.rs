@@ -90,6 +90,9 @@ fn two_hundred_thousand_buffers_live_at_once() {
 
 #[test]
 fn offsets_reach_past_4_gib() {
+    if usize::BITS == 32 && common::is_emulated() {
+        return common::skip("qemu 7 cuts the offset of a 32-bit program's mapping to 32 bits");
+    }
     let marks = [0, (2 << 30) - 3, (4 << 30) - 3, (5 << 30) - 8];
     let sample = Sample::sparse(5 << 30, marks);
     for mode in MODES {

@@ -2,6 +2,8 @@
 
 use crate::sys::huge_types::{CgroupLimit, Mount, Pool, Transparent};
 
+/// Whether shared memory can have huge pages.
+pub const CAN_BE_SHARED: bool = false;
 /// What to add when there is no pool.
 pub const NO_POOL_ADVICE: &str = "; macOS has no huge pages";
 

@@ -10,6 +10,8 @@ use nix::unistd::{AccessFlags, access};
 
 use crate::sys::huge_types::{CgroupLimit, Mount, Pool, Transparent};
 
+/// Whether shared memory can have huge pages.
+pub const CAN_BE_SHARED: bool = true;
 /// What to add when there is no pool.
 pub const NO_POOL_ADVICE: &str = "";
 

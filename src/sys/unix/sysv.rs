@@ -94,10 +94,15 @@ impl Segment {
             Errno::result(unsafe { libc::shmat(self.0, ptr::without_provenance(hint), flags) })
         };
         let size = self.describe()?.shm_segsz;
-        let attachment = pages::map_aligned(size, pages::alignment_for(size), |hint| {
+        let attach = |hint| {
             let start = at(hint).or_else(|_| at(0)).map_err(failure)?.expose_provenance();
             Ok((start, Attachment(start)))
-        })?;
+        };
+        let attachment = match pages::map_aligned(size, pages::alignment_for(size), attach) {
+            // Alignment only helps, and a 32-bit process may have no room for it.
+            Err(error) if error.kind() == io::ErrorKind::OutOfMemory => attach(0)?.1,
+            aligned => aligned?,
+        };
         let start = ptr::with_exposed_provenance_mut(attachment.0);
         // Asked again: while it is attached, the id cannot pass to another segment.
         let len = self.describe()?.shm_segsz;

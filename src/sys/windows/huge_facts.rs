@@ -5,6 +5,8 @@ use windows_sys::Win32::System::Memory::GetLargePageMinimum;
 use super::{memory, user};
 use crate::sys::huge_types::{CgroupLimit, Mount, Pool, Transparent};
 
+/// Whether shared memory can have huge pages.
+pub const CAN_BE_SHARED: bool = false;
 /// What to add when there is no pool.
 pub const NO_POOL_ADVICE: &str =
     "; large pages need the privilege \"Lock pages in memory\" (SeLockMemoryPrivilege)";

@@ -148,9 +148,10 @@ impl Segment {
         section.map(HEADER, size.try_into().or(Err(io::ErrorKind::OutOfMemory))?, writable)
     }
 
-    /// Frees the key now, and the memory when the last process detaches. Only its creator can.
+    /// Frees the key now, and the memory when the last process detaches. Only its creator
+    /// calls this, perhaps twice: no other process ever finds a segment stale.
     pub fn remove(self) -> io::Result<()> {
-        let (section, _listing) = created().remove(&self.1).ok_or_else(gone)?;
+        let Some((section, _listing)) = created().remove(&self.1) else { return Ok(()) };
         // Another process may have a handle for a moment yet.
         section.map(0, HEADER, true).map(|page| page.get::<Header>(0).state.store(REMOVED, Release))
     }
