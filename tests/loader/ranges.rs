@@ -61,16 +61,18 @@ fn ranges_end_at_the_end_of_the_file() {
 #[cfg(unix)]
 #[test]
 fn a_truncated_file_is_an_error_not_a_fault() {
+    // Near the end of a page of any size: qemu makes its larger pages out of small ones.
+    const LEFT: u64 = 65_000;
     for mode in MODES {
-        let sample = Sample::new(100_000);
+        let sample = Sample::new(200_000);
         let part = |start| (start, sample.part(start, None, mode).unwrap());
         let loaders = [(0, sample.open(mode)), part(16), part(4)];
-        sample.file.as_file().set_len(1000).unwrap();
+        sample.file.as_file().set_len(LEFT).unwrap();
         for (start, loader) in loaders {
-            assert_fails(loader.load(50_000, 10), Io, &["truncated"]);
-            assert_fails(loader.load(0, 1001 - start), Io, &["truncated"]);
-            assert_fails(loader.load_into(50_000, &mut [0; 10]), Io, &["truncated"]);
-            assert!(*loader.load(0, 1000 - start).unwrap() == *sample.at(start, 1000 - start));
+            assert_fails(loader.load(150_000, 10), Io, &["truncated"]);
+            assert_fails(loader.load(0, LEFT + 1 - start), Io, &["truncated"]);
+            assert_fails(loader.load_into(150_000, &mut [0; 10]), Io, &["truncated"]);
+            assert!(*loader.load(0, LEFT - start).unwrap() == *sample.at(start, LEFT - start));
         }
     }
 }
