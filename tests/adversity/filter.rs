@@ -3,11 +3,11 @@
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::sync::atomic::{AtomicI32, Ordering::*};
 use std::time::{Duration, Instant};
-use std::{env, mem, thread};
+use std::{mem, thread};
 
 use libc::*;
 
-use crate::common::skip;
+use crate::common::{is_sanitized, skip};
 
 /// A system call, as its thread is about to make it.
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +40,7 @@ fn exempt() -> Vec<c_long> {
         SYS_rt_sigaction, SYS_rt_sigreturn, SYS_sigaltstack, SYS_brk, SYS_mprotect, SYS_mremap,
         SYS_rseq, SYS_set_robust_list, SYS_sched_getaffinity,
     ];
-    if env::var_os("MAPMOOR_TEST_SANITIZER").is_some() {
+    if is_sanitized() {
         calls.extend([SYS_mmap, SYS_prlimit64]);
     }
     calls

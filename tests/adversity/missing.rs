@@ -6,7 +6,7 @@ use std::time::Duration;
 use libc::*;
 use mapmoor::{ErrorKind, Result, inventory};
 
-use crate::common::{assert_fails, shell, skip};
+use crate::common::{assert_fails, is_sanitized, shell, skip};
 use crate::filter::{self, Call};
 use crate::jobs::{Job, Seat};
 use crate::{JOBS, faults, names, narrate, prepared};
@@ -100,7 +100,7 @@ fn without_peer_access_only_those_calls_fail() {
 
 #[test]
 fn without_proc_and_sys_groups_say_why_not_and_the_rest_works() {
-    if std::env::var_os("MAPMOOR_TEST_SANITIZER").is_some() {
+    if is_sanitized() {
         return skip("a sanitizer needs /proc itself");
     }
     prepared(|| {

@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString, c_void};
 use std::sync::mpsc;
 use std::{env, fs, mem, ptr, thread};
 
-use crate::common::{in_fork, skip};
+use crate::common::{in_fork, is_sanitized, skip};
 use crate::{held, names, prepared};
 
 type Handle = *mut c_void;
@@ -90,7 +90,7 @@ fn outlive(path: &CStr, work: fn(Handle)) -> bool {
 #[test]
 fn unloading_leaves_nothing_for_a_thread_a_fork_or_the_exit_to_call() {
     let path = env::current_exe().unwrap().with_file_name("libmapmoor.so");
-    if !path.exists() || env::var_os("MAPMOOR_TEST_SANITIZER").is_some() {
+    if !path.exists() || is_sanitized() {
         return skip("this build has no library that can be loaded by itself");
     }
     let path = CString::new(path.into_os_string().into_encoded_bytes()).unwrap();

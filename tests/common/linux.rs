@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::{env, fs};
 
-use super::{Child, shell, skip, this_test};
+use super::{Child, is_sanitized, shell, skip, this_test};
 
 const ISOLATED: &str = "MAPMOOR_TEST_ISOLATED";
 
@@ -37,8 +37,10 @@ pub fn leftovers() -> Vec<String> {
 
 /// How many descriptors and mappings this process has.
 pub fn held() -> [usize; 2] {
+    // A sanitizer's allocator keeps mapping memory of its own.
+    let counts = |mapping: &&str| !is_sanitized() || mapping.contains('/');
     [
         fs::read_dir("/proc/self/fd").unwrap().count(),
-        fs::read_to_string("/proc/self/maps").unwrap().lines().count(),
+        fs::read_to_string("/proc/self/maps").unwrap().lines().filter(counts).count(),
     ]
 }

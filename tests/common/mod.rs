@@ -177,6 +177,10 @@ pub fn is_emulated() -> bool {
     env::var_os(RUNNER).is_some()
 }
 
+pub fn is_sanitized() -> bool {
+    env::var_os("MAPMOOR_TEST_SANITIZER").is_some()
+}
+
 /// Runs a shell command, and asserts that it succeeded.
 #[track_caller]
 pub fn shell(command: &str) {
