@@ -117,8 +117,8 @@ fn groups_and_arenas_leak_no_handle() {
     unsafe extern "system" {
         fn GetHandleInformation(handle: usize, flags: &mut u32) -> i32;
     }
-    // SAFETY: any number may be tried. Wine does not count a process's handles.
     let handles = || {
+        // SAFETY: any number may be tried. Wine does not count a process's handles.
         (4..4096).step_by(4).filter(|&it| unsafe { GetHandleInformation(it, &mut 0) } != 0).count()
     };
     let cycle = || {
