@@ -2,6 +2,8 @@
 //
 // The caller may belong to another MPI, whose handles are wider than this mpi.h says. So they are
 // declared as whole words, and reach that MPI as they came.
+#include <dlfcn.h>
+
 #include "../preload/search.h"
 #include "layer.h"
 #include "settings.h"
@@ -18,6 +20,20 @@ static void *next(void **known, const char *name) {
   return function;
 }
 
+// Whether a profiling library, which comes after the layer, wraps an MPI_ name. That one must go
+// first; it comes back through the PMPI_ name. `known` is 0 until the answer is known.
+static bool is_wrapped(int *known, const char *profiled_name) {
+  int answer = __atomic_load_n(known, __ATOMIC_RELAXED);
+  if (!answer) {
+    Dl_info plain, profiled;
+    bool is_apart = dladdr(hidden_definition(profiled_name + 1), &plain) &&
+                    dladdr(hidden_definition(profiled_name), &profiled) &&
+                    plain.dli_fbase != profiled.dli_fbase;
+    __atomic_store_n(known, answer = is_apart ? 1 : -1, __ATOMIC_RELAXED);
+  }
+  return answer > 0;
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses)
 
 // Defines `symbol`. In the MPI that the layer serves it runs `body`, which may return. Otherwise,
@@ -26,7 +42,8 @@ static void *next(void **known, const char *name) {
   __attribute__((visibility("default"))) int entry_##symbol parameters __asm__(#symbol); \
   int entry_##symbol parameters {                                                        \
     static void *known;                                                                  \
-    if (host_is_served()) {                                                              \
+    static int wrapped;                                                                  \
+    if (host_is_served() && (#symbol[0] == 'P' || !is_wrapped(&wrapped, "P" #symbol))) { \
       body;                                                                              \
     }                                                                                    \
     int(*function) parameters = next(&known, #symbol);                                   \

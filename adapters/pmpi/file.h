@@ -26,6 +26,7 @@ struct file {
   int mode;
   MPI_Comm comm;  // The layer's own. Its errors return.
   int rank, ranks;
+  unsigned long serial;  // Higher in a file that was opened later.
 
   // One of these holds the pointer.
   mapmoor_sharedfp *core;

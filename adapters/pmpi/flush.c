@@ -32,7 +32,15 @@ static void flush_for_good(struct file *file) {
   if (error) last_error = error;
 }
 
+static struct file *oldest;
+
+static void find_oldest_window(struct file *file) {
+  if (file->window != MPI_WIN_NULL && (!oldest || file->serial < oldest->serial)) oldest = file;
+}
+
 int layer_finalize(void) {
+  // MPICH cannot finalize with a window open. All ranks opened their files in one order.
+  while (oldest = NULL, file_each(find_oldest_window), oldest) layer_hand_back(oldest);
   // Before, since the job may be ended once any rank is through; and after, since the program's
   // callbacks may write meanwhile.
   file_each(file_flush);

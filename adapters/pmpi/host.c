@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "../preload/search.h"
@@ -50,6 +51,14 @@ static bool catches_all_callers(void) {
   return is_in_this_library(dlsym(dlopen(NULL, RTLD_LAZY), "PMPI_File_write_shared"));
 }
 
+// `mapmoor run` sets this variable when it starts the launcher, not the ranks. Open MPI's launcher
+// does not pass LD_PRELOAD to other nodes, and ranks with the layer would wait for those without
+// it.
+static bool misses_other_nodes(void) {
+  const char *all = getenv("OMPI_COMM_WORLD_SIZE"), *here = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+  return getenv("MAPMOOR_LAUNCHER_ONLY") && all && here && strcmp(all, here) != 0;
+}
+
 static bool fill_host(void) {
   bool is_whole = true;
 #define FIND_FUNCTION(name) is_whole &= !!(host.name = hidden_definition(TEXT(PROFILED(name))));
@@ -70,6 +79,10 @@ static void examine(void) {
   } else if (!catches_all_callers()) {
     LOG(NULL,
         "all calls pass through: other libraries and Fortran would miss the layer; preload it");
+  } else if (misses_other_nodes()) {
+    LOG(NULL,
+        "all calls pass through: ranks on other nodes may lack the layer; put `mapmoor run` after "
+        "the launcher");
   } else if (!fill_host()) {
     LOG(NULL, "all calls pass through: this %s lacks a function that the layer needs", BUILT_FOR);
   } else {

@@ -19,7 +19,7 @@ typedef int host_count;
   X(Abort) X(Allreduce) X(Barrier) X(Bcast) X(Comm_dup) X(Comm_free) X(Comm_rank) \
   X(Comm_set_errhandler) X(Comm_size) X(Comm_test_inter) X(Fetch_and_op) X(File_call_errhandler) \
   X(File_close) X(File_get_byte_offset) X(File_get_size) X(File_open) X(LARGE(File_read_at)) \
-  X(File_set_atomicity) X(File_set_view) X(File_sync) X(LARGE(File_write_at)) X(Finalize) \
+  X(File_seek_shared) X(File_set_atomicity) X(File_set_view) X(File_sync) X(LARGE(File_write_at)) X(Finalize) \
   X(Get_elements_x) X(Get_processor_name) X(Grequest_complete) X(Grequest_start) X(Info_get) \
   X(Iprobe) X(Isend) X(Pack) X(Pack_external) X(Recv) X(Request_free) X(Scan) \
   X(Status_set_cancelled) X(Status_set_elements_x) X(LARGE(Type_get_envelope)) \

@@ -7,6 +7,8 @@
 // open.c
 int layer_open(MPI_Comm comm, const char *path, int mode, MPI_Info info, MPI_File *handle);
 int layer_close(struct file *file, MPI_File *handle);
+// Leaves an open file to the host from now on, with its pointer where it is. Collective.
+void layer_hand_back(struct file *file);
 
 // view.c
 int layer_set_view(struct file *file, MPI_Offset displacement, MPI_Datatype etype,

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "layer.h"
@@ -56,13 +57,19 @@ static bool has_prefix(const char *path) {
   return length > 0;
 }
 
+// Whether to leave the remaining descriptors to the host, of which a pointer alone takes none.
+static bool is_scarce(int descriptor) {
+  struct rlimit limit;
+  return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)descriptor >= limit.rlim_cur / 8;
+}
+
 // Opens the core: with the file if all ranks can, or else as a pointer alone.
 static int open_core(struct file *file, const struct invitation *invitation, bool is_behind) {
   if (!has_prefix(file->path)) {
     int access = file->mode & MPI_MODE_RDONLY ? O_RDONLY : O_WRONLY;
     file->descriptor = open(file->path, access | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
   }
-  if (!ranks_worst(file, file->descriptor < 0) &&
+  if (!ranks_worst(file, file->descriptor < 0 || is_scarce(file->descriptor)) &&
       !ranks_meet(file, file->path, invitation->names[0], is_behind)) {
     LOG(file->path, "active in shared memory%s", is_behind ? ", with write-behind" : "");
     return MPI_SUCCESS;
@@ -70,7 +77,10 @@ static int open_core(struct file *file, const struct invitation *invitation, boo
   if (file->descriptor >= 0) close(file->descriptor);
   file->descriptor = -1;
   int error = ranks_meet(file, NULL, invitation->names[1], false);
-  if (!error) LOG(file->path, "active in shared memory; only MPI can open it, so no write-behind");
+  if (!error)
+    LOG(file->path,
+        "active in shared memory; only MPI can open it, or many files are open, so no "
+        "write-behind");
   return error;
 }
 
@@ -164,4 +174,14 @@ int layer_close(struct file *file, MPI_File *handle) {
   release(file);
   int host_error = host.File_close(handle);
   return error ? error : host_error;
+}
+
+void layer_hand_back(struct file *file) {
+  MPI_Offset position = 0;
+  host.Barrier(file->comm);
+  if (!ranks_worst(file, layer_position(file, &position))) {
+    host.File_seek_shared(file->handle, position, MPI_SEEK_SET);
+  }
+  file_remove(file);
+  release(file);
 }

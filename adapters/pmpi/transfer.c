@@ -106,7 +106,7 @@ static int route(struct file *file, const struct transfer *transfer, bool is_raw
       if (is_raw) return core_read(file, transfer, bytes);
     } else if (is_raw) {
       return core_write(file, transfer->is_ordered, transfer->buffer, amount);
-    } else if (amount <= MAX_PACKED) {
+    } else if (amount <= MAX_PACKED && transfer->buffer) {  // MPICH cannot pack from MPI_BOTTOM.
       return core_write_packed(file, transfer, (int)amount);
     }
   }

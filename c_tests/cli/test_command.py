@@ -176,6 +176,18 @@ class Run(Case):
         )
         self.assertEqual(seen(path, HOME=str(home)), ["/filed", str(DROP_INS)])
 
+    def test_a_sanitized_program_runs(self):
+        program = self.folder() / "sanitized"
+        program.with_suffix(".c").write_text("int main(void) { return 0; }")
+        run("gcc", "-fsanitize=address", program.with_suffix(".c"), "-o", program)
+        self.assertEqual(run(MAPMOOR, "run", program).stderr, "")
+
+    def test_the_layer_is_told_whether_every_rank_has_it(self):
+        marker = ["printenv", "MAPMOOR_LAUNCHER_ONLY"]
+        self.assertEqual(run(MAPMOOR, "run", *marker).stdout, "1\n")
+        as_rank = ["env", "OMPI_COMM_WORLD_RANK=0", MAPMOOR, "run", *marker]
+        self.assertEqual(run(MAPMOOR, "run", *as_rank, check=False).stdout, "")
+
     def test_a_moved_installation_works(self):
         moved = shutil.copytree(PREFIX, self.folder() / "moved here", symlinks=True)
         maps = run(moved / "bin/mapmoor", "run", "cat", "/proc/self/maps")

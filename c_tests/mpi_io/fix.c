@@ -176,6 +176,11 @@ static void refused_write(void) {
                    &file);
   }
   MPI_Type_free(&with_hole);
+
+  MPI_Request request;
+  file = open_with(MPI_COMM_WORLD, "device", MPI_MODE_WRONLY);
+  int started = MPI_File_iwrite_shared(file, data, 1, MPI_INT, &request);
+  expect_refusal(started ? started : MPI_Wait(&request, MPI_STATUS_IGNORE), &file);
 }
 
 static void write_cut_short(void) {

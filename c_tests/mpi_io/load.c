@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "harness.h"
 
@@ -69,6 +70,10 @@ static void many_files_at_once(void) {
   enum { FILES = 300 };
   static const char data[FILES];
   MPI_File files[FILES];
+  // Too few for two descriptors a file.
+  struct rlimit usual;
+  getrlimit(RLIMIT_NOFILE, &usual);
+  setrlimit(RLIMIT_NOFILE, &(struct rlimit){FILES + 150, usual.rlim_max});
   for (int i = 0; i < FILES; i++) {
     char name[20];
     snprintf(name, sizeof name, "%d", i);
@@ -82,6 +87,7 @@ static void many_files_at_once(void) {
     EXPECT_EQ(offset, i * ranks);
     OK(MPI_File_close(&files[i]));
   }
+  setrlimit(RLIMIT_NOFILE, &usual);
 }
 
 static long entries_in(const char *path) {

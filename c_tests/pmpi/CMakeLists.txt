@@ -37,6 +37,10 @@ foreach(mpi openmpi4 openmpi5 mpich)
       ${target} PROPERTIES OUTPUT_NAME ${name} PREFIX "" RUNTIME_OUTPUT_DIRECTORY "${folder}"
                            LIBRARY_OUTPUT_DIRECTORY "${folder}")
   endforeach()
+  add_library(pmpi_${mpi}_tool MODULE tool.c)
+  target_link_libraries(pmpi_${mpi}_tool PRIVATE mpi::${mpi})
+  set_target_properties(pmpi_${mpi}_tool PROPERTIES OUTPUT_NAME tool PREFIX ""
+                                                    LIBRARY_OUTPUT_DIRECTORY "${folder}")
   add_library(pmpi_${mpi}_from_c OBJECT mixed.c)
   target_link_libraries(pmpi_${mpi}_from_c PRIVATE mpi::${mpi})
   add_custom_command(

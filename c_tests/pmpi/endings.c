@@ -27,6 +27,25 @@ static void ends_in_exit(void) {
   pause();
 }
 
+static int write_and_close(MPI_Comm comm, int key, void *file, void *unused) {
+  (void)comm, (void)key, (void)unused;
+  MPI_File_write_ordered(*(MPI_File *)file, "c", rank == 0, MPI_CHAR, MPI_STATUS_IGNORE);
+  return MPI_File_close(file);
+}
+
+// Rank 0 finalizes while another still writes, and a callback then writes once more.
+static void ends_with_a_late_writer(void) {
+  int key;
+  MPI_File file = create("out");
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, write_and_close, &key, NULL);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, &file);
+  if (rank == ranks - 1) {
+    usleep(200000);
+    OK(MPI_File_write_shared(file, "ab", 2, MPI_CHAR, MPI_STATUS_IGNORE));
+  }
+  _exit(MPI_Finalize());
+}
+
 static void one_rank_cannot_meet(void) {
   MPI_File file = MPI_FILE_NULL;
   if (rank == ranks - 1) setenv("MAPMOOR_LOG", "perhaps", 1);
@@ -34,9 +53,6 @@ static void one_rank_cannot_meet(void) {
 }
 
 const struct test_case lone_cases[] = {
-    CASE(ends_in_finalize),
-    CASE(ends_in_abort),
-    CASE(ends_in_exit),
-    CASE(one_rank_cannot_meet),
-    {0},
+    CASE(ends_in_finalize),        CASE(ends_in_abort),        CASE(ends_in_exit),
+    CASE(ends_with_a_late_writer), CASE(one_rank_cannot_meet), {0},
 };

@@ -33,6 +33,10 @@ case $1 in
     ! nm --dynamic --defined-only "$PRELOAD" | grep -vE ' P?MPI_' || fail "it exports too much"
     [[ $(LD_BIND_NOW=1 LD_PRELOAD=$PRELOAD env echo fine 2>&1) == fine ]] || fail "it harms echo"
 
+    alone "$PRELOAD:$own/tool.so" "$own/cases" plain_use
+    logged "$ACTIVE"
+    logged 'the tool saw 1 writes'
+
     alone "$PRELOAD" "$PLUGIN_HOST" "$own/plugin.so" plain_use
     logged "$ACTIVE"
     alone "" "$PLUGIN_HOST" "$own/linked_plugin.so" plain_use
@@ -60,9 +64,14 @@ case $1 in
       not_logged "$ACTIVE"
       # Debian turns off the only component that has windows over TCP.
       [[ $MPI != openmpi4 ]] || export OMPI_MCA_osc=pt2pt
+      MAPMOOR_LAUNCHER_ONLY=1 on_two_nodes "$own/cases" plain_use
+      logged 'all calls pass through: .*other nodes'
+      not_logged "$ACTIVE"
     fi
     on_two_nodes "$own/cases" keep
     logged "$ACTIVE a window; write-behind needs one node"
+    on_two_nodes "$own/cases" ends_with_a_late_writer
+    [[ $(<files/ends_with_a_late_writer/out) == abc ]] || fail "a file left open lost records"
     on_two_nodes "$cases" keep model seek_out_of_range "${skips[@]}"
     logged "$ACTIVE a window"
     ;;

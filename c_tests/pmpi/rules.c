@@ -137,6 +137,21 @@ static void large_count_forms_share_the_pointer(void) {
 #endif
 }
 
+static void a_type_may_hold_absolute_addresses(void) {
+  int values[100];
+  MPI_Aint address;
+  MPI_Datatype type;
+  MPI_Get_address(&rank, &address);
+  MPI_Type_create_hindexed_block(1, 1, &address, MPI_INT, &type);
+  MPI_Type_commit(&type);
+  MPI_File file = create("out");
+  OK(MPI_File_write_ordered(file, MPI_BOTTOM, 1, type, MPI_STATUS_IGNORE));
+  OK(MPI_File_close(&file));
+  MPI_Type_free(&type);
+  EXPECT_EQ(slurp("out", values, sizeof values), ranks * sizeof(int));
+  EXPECT_EQ(values[rank], rank);
+}
+
 // It holds on stock too, for the runs in which the layer must stay out of the way.
 static void plain_use(void) {
   int values[100];
@@ -161,6 +176,7 @@ const struct test_case keep_cases[] = {
     CASE(ranks_may_have_different_views),
     CASE(scattered_records_of_any_size_arrive),
     CASE(large_count_forms_share_the_pointer),
+    CASE(a_type_may_hold_absolute_addresses),
     CASE(plain_use),
     {0},
 };

@@ -56,6 +56,15 @@ fn offer_drop_ins(command: &mut Command) -> Result<(), Failure> {
         command.env("LD_PRELOAD", list);
     }
 
+    // AddressSanitizer refuses to start behind a preloaded library, unless it is told otherwise.
+    let sanitizer = env::var_os("ASAN_OPTIONS").unwrap_or_default();
+    command.env("ASAN_OPTIONS", ["verify_asan_link_order=0".into(), sanitizer].join(":".as_ref()));
+    // Tells the PMPI layer whether it can count on being in the ranks of every node.
+    match env::var_os("OMPI_COMM_WORLD_RANK") {
+        None => command.env("MAPMOOR_LAUNCHER_ONLY", "1"),
+        Some(_) => command.env_remove("MAPMOOR_LAUNCHER_ONLY"),
+    };
+
     let own = users_component_path().unwrap_or_else(|| "SYSTEM_DEFAULT:USER_DEFAULT".into());
     command.env(format!("OMPI_MCA_{COMPONENT_PATH}"), append(Some(own), &folder));
     // Open MPI 5 would hand its own path to PMIx, which warns about every file there.

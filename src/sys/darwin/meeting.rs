@@ -1,4 +1,4 @@
-//! Finding a meeting's host: a socket in the user's own folder, which no other user can reach.
+//! Finding a meeting's host: a socket in the user's own folder.
 //!
 //! The host is whoever locks the file beside it. A host that is killed leaves both, for the next
 //! one of that name to replace.
@@ -67,11 +67,14 @@ pub struct Host {
 }
 
 impl Host {
-    /// The next waiting guest.
+    /// The next waiting guest, if it is of this user.
     pub fn accept(&self) -> io::Result<Option<Link>> {
         use io::ErrorKind::{ConnectionAborted, WouldBlock};
         match Withheld::open(|| Ok(OwnedFd::from(self.listener.accept()?.0))) {
-            Ok(stream) => Ok(Some(Link(stream))),
+            Ok(stream) => {
+                let (user, _) = nix::unistd::getpeereid(&*stream)?;
+                Ok((user.as_raw() == shared::user()).then_some(Link(stream)))
+            }
             Err(error) if matches!(error.kind(), ConnectionAborted | WouldBlock) => Ok(None),
             Err(error) => Err(error),
         }

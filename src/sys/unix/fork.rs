@@ -1,39 +1,68 @@
 //! Staying sound when the host forks.
 
-use std::cell::Cell;
-use std::io;
-use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::os::fd::{AsRawFd, RawFd};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::*};
-use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockWriteGuard};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use std::{io, thread};
 
-/// Read while a fork must wait; written from just before a fork until just after it.
-static FORKING: RwLock<()> = RwLock::new(());
+// Two counts, and not a lock, whose queue of waiters would not survive in a child. Each side counts
+// itself before it looks at the other, so they never both go ahead.
+static FORKING: AtomicU32 = AtomicU32::new(0);
+static SECTIONS: AtomicU32 = AtomicU32::new(0);
+
 static FORKS: AtomicU32 = AtomicU32::new(0);
 /// Locked only while no fork can happen.
 static WITHHELD: Mutex<Vec<RawFd>> = Mutex::new(Vec::new());
 
-thread_local! {
-    static HELD: Cell<Option<ManuallyDrop<RwLockWriteGuard<'static, ()>>>> = const { Cell::new(None) };
+fn await_zero(count: &AtomicU32) {
+    while count.load(SeqCst) != 0 {
+        thread::sleep(Duration::from_micros(20));
+    }
 }
 
 extern "C" fn before() {
-    let lock = || ManuallyDrop::new(FORKING.write().unwrap_or_else(PoisonError::into_inner));
-    HELD.set(HELD.take().or_else(|| Some(lock())));
+    FORKING.fetch_add(1, SeqCst);
+    await_zero(&SECTIONS);
 }
 
 extern "C" fn in_parent() {
-    drop(HELD.take().map(ManuallyDrop::into_inner));
+    FORKING.fetch_sub(1, SeqCst);
 }
 
 extern "C" fn in_child() {
+    FORKING.store(0, Relaxed);
+    SECTIONS.store(0, Relaxed);
     FORKS.fetch_add(1, Relaxed);
     for descriptor in withheld().drain(..) {
         // SAFETY: its owner does not close it in a child.
         unsafe { libc::close(descriptor) };
     }
-    in_parent();
+}
+
+/// A thread's turn in [`excluded`].
+struct Section;
+
+impl Section {
+    fn enter() -> Self {
+        watch();
+        loop {
+            SECTIONS.fetch_add(1, SeqCst);
+            let section = Self;
+            if FORKING.load(SeqCst) == 0 {
+                return section;
+            }
+            drop(section);
+            await_zero(&FORKING);
+        }
+    }
+}
+
+impl Drop for Section {
+    fn drop(&mut self) {
+        SECTIONS.fetch_sub(1, SeqCst);
+    }
 }
 
 fn watch() {
@@ -49,8 +78,7 @@ fn watch() {
 /// Runs `section` while no other thread can fork, so that a child inherits none of its locks or
 /// half-made state. Sections are short, and do not nest.
 pub fn excluded<T>(section: impl FnOnce() -> T) -> T {
-    watch();
-    let _held = FORKING.read().unwrap_or_else(PoisonError::into_inner);
+    let _section = Section::enter();
     section()
 }
 

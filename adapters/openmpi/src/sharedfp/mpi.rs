@@ -20,8 +20,6 @@ symbols! {
             unsafe extern "C" fn(Handle, MPI_Offset, Source, c_int, Type, *mut Status) -> c_int,
         mca_common_ompio_file_iread_at:
             unsafe extern "C" fn(Handle, MPI_Offset, Target, c_int, Type, *mut Request) -> c_int,
-        mca_common_ompio_file_iwrite_at:
-            unsafe extern "C" fn(Handle, MPI_Offset, Source, c_int, Type, *mut Request) -> c_int,
         mca_common_ompio_file_get_size: unsafe extern "C" fn(Handle, *mut MPI_Offset) -> c_int,
         ompi_group_have_remote_peers: unsafe extern "C" fn(Object) -> bool,
         opal_info_get_bool: unsafe extern "C" fn(Info, *const c_char, *mut bool, Int) -> c_int,

@@ -133,13 +133,8 @@ impl Buffer for Source {
     }
 
     fn start(write: &Transfer<Self>) -> Outcome<Request> {
-        if write.bytes == 0 {
-            return at_once(write);
-        }
-        let mut request = ptr::null_mut();
-        write
-            .through(write.file.mpi.mca_common_ompio_file_iwrite_at, &mut request)
-            .map(|()| request)
+        // The host crashes when its own nonblocking write is refused.
+        at_once(write)
     }
 }
 
