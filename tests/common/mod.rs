@@ -31,7 +31,7 @@ const SAID: &str = "said: ";
 
 unsafe extern "C" {
     /// On Windows, `process::exit` would skip the C library's exit handlers.
-    safe fn exit(code: i32) -> !;
+    pub safe fn exit(code: i32) -> !;
 }
 
 /// Code that runs in child processes.

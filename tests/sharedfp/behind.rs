@@ -101,7 +101,7 @@ fn a_normal_exit_flushes() {
     let role = Job::role("leaver", |file, _, drops| {
         file.write(b"last words").unwrap();
         if drops == 0 {
-            std::process::exit(0);
+            common::exit(0);
         }
     });
     let folder = tempdir().unwrap();
