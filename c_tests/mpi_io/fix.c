@@ -176,9 +176,13 @@ static void refused_write(void) {
                    &file);
   }
   MPI_Type_free(&with_hole);
+}
 
+// Stock crashes.
+static void refused_nonblocking_write(void) {
+  int data[1] = {0};
   MPI_Request request;
-  file = open_with(MPI_COMM_WORLD, "device", MPI_MODE_WRONLY);
+  MPI_File file = open_device("/dev/full");
   int started = MPI_File_iwrite_shared(file, data, 1, MPI_INT, &request);
   expect_refusal(started ? started : MPI_Wait(&request, MPI_STATUS_IGNORE), &file);
 }
@@ -240,6 +244,7 @@ const struct test_case fix_cases[] = {
     CASE(seek_to_the_end_of_a_view),
     CASE(seek_out_of_range),
     CASE(refused_write),
+    CASE(refused_nonblocking_write),
     CASE(write_cut_short),
     CASE(one_rank_lacks_descriptors),
     {0},

@@ -4,6 +4,7 @@ use std::ffi::*;
 
 pub enum mapmoor_arena {}
 pub const MAPMOOR_ARENA_READ_ONLY: u32 = 1;
+pub const MAPMOOR_ARENA_KEY_IS_HINT: u32 = 2;
 #[repr(C)]
 pub struct mapmoor_arena_options {
     pub struct_size: u32,
@@ -298,8 +299,8 @@ extern "C" {
         shm: *const mapmoor_shm,
         rank: u32,
         address: u64,
-        data: *mut c_void,
         size: u64,
+        data: *mut c_void,
     ) -> mapmoor_status;
     pub fn mapmoor_shm_peer_write(
         shm: *const mapmoor_shm,
