@@ -27,7 +27,8 @@ static inline uint32_t next(uint64_t *state) {
 // A virtual machine may hand free memory back to its host within seconds, after which its first use
 // is many times slower. Using and freeing some just before a sample keeps that out of the figure.
 static inline void warm_up(size_t size) {
-  char *block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  char *block =
+      (char *)mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (block == MAP_FAILED) quit(1, "no memory to warm up");
   madvise(block, size, MADV_HUGEPAGE);
   for (size_t at = 0; at < size; at += 4096) block[at] = 1;

@@ -5,6 +5,7 @@
 #include <thread>
 #include <vector>
 
+#include "../hugepage/sample.h"
 #include "minddata/dataset/engine/gnn/graph_shared_memory.h"
 #include "ranks.h"
 
@@ -51,6 +52,7 @@ int main(int argc, char **argv) {
   const int64_t first = atol(argv[2]), second = atol(argv[3]);
   if (strcmp(argv[1], "insert") == 0) return printf("%f\n", TimeInserts(first, second)) < 0;
 
+  warm_up((first + first / 8) << 20);
   const double start = microseconds();
   GraphSharedMemory memory(first << 20, kKey);
   require(memory.CreateSharedMemory().IsOk(), "create");

@@ -5,6 +5,7 @@
 caller's own barrier and releases; MPICH2 is built with `HAVE_SHARED_PROCESS_READ`. Times run until
 the ranks have ended, since the original never unmaps a POSIX segment. Neither it nor Boost reserves
 its memory. Arena times include the create or the attach. Huge pages here need no set-up.
+Every contender first touches as much free memory, which a virtual machine may have given back.
 """
 
 from collections.abc import Iterator

@@ -4,11 +4,13 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use super::lane::Pending;
 use super::{Access, Options};
 use crate::Result;
 use crate::error::{Context, ensure};
 use crate::segment::place;
 use crate::sys::data_file;
+use crate::sys::region::Region;
 
 pub struct DataFile {
     file: File,
@@ -90,6 +92,23 @@ impl DataFile {
             }
         }
         Ok(())
+    }
+
+    /// Writes sorted records from where they lie in `region`. Says whether all were written.
+    pub fn write_in_place(&self, region: &Region, mut records: &[Pending]) -> bool {
+        while let [first, ..] = records {
+            let touch =
+                |pair: &&[Pending]| pair[0].offset + u64::from(pair[0].len) == pair[1].offset;
+            let run;
+            (run, records) = records.split_at(
+                1 + records.windows(2).take(data_file::MAX_PIECES - 1).take_while(touch).count(),
+            );
+            let mut pieces = run.iter().map(|record| (record.data as usize, record.len as usize));
+            if !data_file::write_pieces(&self.file, region, &mut pieces, first.offset) {
+                return false;
+            }
+        }
+        true
     }
 
     /// Reports what the file system has held back.

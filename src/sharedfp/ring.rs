@@ -24,6 +24,9 @@ use crate::{Error, Result};
 /// The most that one call writes.
 const CHUNK: usize = 256 << 10;
 
+/// From this size, the kernel gathers records faster than they can be copied together.
+const LARGE: u32 = 1024;
+
 /// A rank's own side of the ring.
 pub struct Ring {
     lanes: Lanes,
@@ -166,6 +169,11 @@ impl<'a> Behind<'a> {
         }
         // This sort merges runs that are in order already, which each lane is.
         records.sort_by_key(|record| record.offset);
+        // If this fails, writing them again below finds out how far it got.
+        let is_large = records.get(records.len() / 2).is_some_and(|typical| typical.len >= LARGE);
+        if is_large && self.file.write_in_place(self.group.memory(), records) {
+            records.clear();
+        }
         chunk.resize(CHUNK + self.ring.lanes.size, 0);
 
         let mut loss: Option<(u32, u64, u64)> = None;

@@ -64,3 +64,15 @@ pub fn at_exit(handler: extern "C" fn()) -> io::Result<()> {
     }
     if atexit(handler) == 0 { Ok(()) } else { Err(io::ErrorKind::OutOfMemory.into()) }
 }
+
+pub const MAX_PIECES: usize = 256;
+
+/// Windows gathers only whole pages, and without its cache, so the caller has to copy.
+pub fn write_pieces(
+    _: &File,
+    _: &crate::sys::region::Region,
+    _: &mut dyn Iterator<Item = (usize, usize)>,
+    _: u64,
+) -> bool {
+    false
+}
