@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.22)
 
-file(STRINGS Cargo.toml version REGEX "^version = ")
-string(REGEX MATCH "[0-9.]+" version "${version}")
+file(READ Cargo.toml manifest)
+string(REGEX MATCH "workspace.package][\r\n]+version = \"([0-9.]+)" version "${manifest}")
+set(version "${CMAKE_MATCH_1}")
 project(
   mapmoor
   VERSION ${version}

@@ -9,6 +9,18 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 DATABASE = ROOT / "build/tidy/compile_commands.json"
+MPICH2 = [f"-I{ROOT}/c_tests/mpich2/host", "-DHAVE_SHARED_PROCESS_READ"]
+WINDOWS = "--target=x86_64-w64-mingw32"
+# More flags for sources that builds compile only as installed copies, or for another system.
+FLAGS = {
+    "shm_memory.c": [*MPICH2, "-DUSE_POSIX_SHM"],
+    "graph_shared_memory.cc": [
+        f"-I{ROOT}/c_tests/mindspore/host",
+        f"-I{ROOT}/adapters/mindspore/class",
+    ],
+    "windows.c": [*MPICH2, "-DUSE_WINDOWS_SHM", WINDOWS],
+    "child_windows.c": [WINDOWS],
+}
 
 
 def ours(*patterns: str) -> list[Path]:
@@ -43,6 +55,7 @@ def main() -> int:
     def passes(source: Path) -> bool:
         # Some sources are compiled by a test script, or only on another system.
         plain = ["--", f"-I{ROOT}/include", f"-I{ROOT}/c_tests/support", "-D_GNU_SOURCE", *mpi]
+        plain += FLAGS.get(source.name, [])
         flags = ["-p", str(DATABASE.parent)] if source in built else plain
         # CMake leaves the standard out where it is gcc's default, which need not be clang's.
         standard = "--extra-arg-before=-std=" + ("gnu99" if source.suffix == ".c" else "gnu++17")
