@@ -20,7 +20,7 @@ static int compare(const void *a, const void *b) {
 bool file_add(struct file *file) {
   pthread_mutex_lock(&lock);
   bool is_added = tsearch(file, &files, compare);
-  file->serial = __atomic_fetch_add(&changes, 1, __ATOMIC_RELAXED);
+  __atomic_fetch_add(&changes, 1, __ATOMIC_RELAXED);
   pthread_mutex_unlock(&lock);
   return is_added;
 }

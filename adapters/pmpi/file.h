@@ -26,7 +26,7 @@ struct file {
   int mode;
   MPI_Comm comm;  // The layer's own. Its errors return.
   int rank, ranks;
-  unsigned long serial;  // Higher in a file that was opened later.
+  char name[MAPMOOR_UNIQUE_NAME_SIZE];  // The same in all ranks.
 
   // One of these holds the pointer.
   mapmoor_sharedfp *core;

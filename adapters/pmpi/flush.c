@@ -1,6 +1,7 @@
 // The calls that must put pending records in the file, and have more to do besides.
 #include <errno.h>
 #include <pthread.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -32,15 +33,15 @@ static void flush_for_good(struct file *file) {
   if (error) last_error = error;
 }
 
-static struct file *oldest;
+static struct file *first;
 
-static void find_oldest_window(struct file *file) {
-  if (file->window != MPI_WIN_NULL && (!oldest || file->serial < oldest->serial)) oldest = file;
+static void find_first_window(struct file *file) {
+  if (file->window != MPI_WIN_NULL && (!first || strcmp(file->name, first->name) < 0)) first = file;
 }
 
 int layer_finalize(void) {
-  // MPICH cannot finalize with a window open. All ranks opened their files in one order.
-  while (oldest = NULL, file_each(find_oldest_window), oldest) layer_hand_back(oldest);
+  // MPICH cannot finalize with a window open. Names give all ranks one order.
+  while (first = NULL, file_each(find_first_window), first) layer_hand_back(first);
   // Before, since the job may be ended once any rank is through; and after, since the program's
   // callbacks may write meanwhile.
   file_each(file_flush);

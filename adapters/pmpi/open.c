@@ -161,6 +161,7 @@ int layer_open(MPI_Comm comm, const char *path, int mode, MPI_Info info, MPI_Fil
     return error ? error : MPI_ERR_IO;
   }
   file->handle = *handle;
+  memcpy(file->name, invitation.names[0], sizeof file->name);
   error = file_raise(file, take(file, &invitation, info));
   if (!error && (mode & MPI_MODE_APPEND)) error = layer_seek(file, 0, MPI_SEEK_END);
   if (error) layer_close(file, handle);
