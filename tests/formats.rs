@@ -120,7 +120,7 @@ fn a_file_pointer_is_what_an_older_rank_expects() {
     isolated(|| {
         let mut options = sharedfp::Options::default();
         options.write_behind = Some(true);
-        let file = SharedFile::open("/dev/shm/log", "frozen", 0, 1, &options).unwrap();
+        let file = SharedFile::open("/dev/shm/log", "pinned", 0, 1, &options).unwrap();
         file.advance(5).unwrap();
         file.write_ordered(b"abc").unwrap();
 
@@ -144,7 +144,7 @@ fn a_file_pointer_is_what_an_older_rank_expects() {
             (24, &[4]), // A file pointer.
             (28, &[1]), // They have met.
             (64, &[7]),
-            (68, b"afrozen"),
+            (68, b"apinned"),
             (384, &[2]), // Arrivals at the barrier.
             (388, &[2]), // Its round.
             (448, &[1]), // The seat is taken.
