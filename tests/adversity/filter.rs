@@ -41,7 +41,8 @@ fn exempt() -> Vec<c_long> {
         SYS_rseq, SYS_set_robust_list, SYS_sched_getaffinity,
     ];
     if is_sanitized() {
-        calls.extend([SYS_mmap, SYS_prlimit64]);
+        // A standard library that is built for a sanitizer asserts that naming a thread works.
+        calls.extend([SYS_mmap, SYS_prlimit64, SYS_prctl]);
     }
     calls
 }
