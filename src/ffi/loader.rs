@@ -204,9 +204,6 @@ pub unsafe extern "C" fn mapmoor_loader_load_into(
 /// other thread may be using the loader.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapmoor_loader_close(loader: *mut mapmoor_loader) {
-    guard(|| {
-        // SAFETY: the caller gives up a live handle, or passes NULL.
-        drop(unsafe { args::take(loader) });
-        Ok(())
-    });
+    // SAFETY: the caller gives up a live handle, or passes NULL.
+    unsafe { args::free(loader) }
 }
