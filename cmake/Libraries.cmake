@@ -16,8 +16,6 @@ set_target_properties(mapmoor_shared PROPERTIES EXPORT_NAME mapmoor OUTPUT_NAME 
                                                 VERSION ${PROJECT_VERSION} SOVERSION 1)
 
 if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
-  # As lld and gold lay it out. It saves two paddings, which count against the size limit.
-  target_link_options(mapmoor_shared PRIVATE LINKER:-z,noseparate-code)
   # One object in which only the API is global. Cargo's archive would clash with any other Rust
   # library in the program, and is ten times the size.
   set(object "${PROJECT_BINARY_DIR}/mapmoor.o")

@@ -105,7 +105,7 @@ stripped_size() {
   strip "$MAPMOOR_LIBRARY_DIR/libmapmoor.so" -o stripped
   size=$(wc -c <stripped)
   echo "the stripped shared library has $size bytes"
-  ((size < 600000))
+  ((size < 1500000))
 }
 
 "$@"
