@@ -118,10 +118,11 @@ pub unsafe extern "C" fn mapmoor_loader_open(
     options: *const mapmoor_loader_options,
     loader: *mut *mut mapmoor_loader,
 ) -> mapmoor_status {
-    // SAFETY: the caller passes a string, a struct and a writable pointer, or NULL.
+    // SAFETY: the caller passes a string, a struct and a writable pointer, or NULL, and answers for
+    // the file.
     guard(|| unsafe {
         args::give(loader, "loader", || {
-            Loader::open(args::path(path, "path")?, &read_options(options)?).map(mapmoor_loader)
+            Loader::map(args::path(path, "path")?, &read_options(options)?).map(mapmoor_loader)
         })
     })
 }
@@ -145,7 +146,8 @@ pub unsafe extern "C" fn mapmoor_loader_open_fd(
             .context(|| format!("cannot use descriptor {fd}, which must be open for reading"))
             .map_err(|error| error.with_kind(ErrorKind::InvalidArgument))?;
         let length = (length != MAPMOOR_LOADER_TO_END).then_some(length);
-        Loader::from_file(file, offset, length, &options).map(mapmoor_loader)
+        // SAFETY: the caller answers for the file.
+        unsafe { Loader::map_file(file, offset, length, &options) }.map(mapmoor_loader)
     };
     // SAFETY: the caller passes a writable pointer, or NULL.
     guard(|| unsafe { args::give(loader, "loader", open) })

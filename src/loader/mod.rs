@@ -3,7 +3,8 @@
 //! ```
 //! use mapmoor::loader::{Loader, Options};
 //!
-//! let loader = Loader::open("Cargo.toml", &Options::default())?;
+//! // SAFETY: nothing changes this file meanwhile.
+//! let loader = unsafe { Loader::map("Cargo.toml", &Options::default())? };
 //! let buffer = loader.load(1, 7)?;
 //! drop(loader);
 //! assert_eq!(*buffer, *b"package");
@@ -12,7 +13,7 @@
 //!
 //! A buffer shows the file itself, so nobody may rewrite or shorten the file while one is in use.
 //! Replacing or removing the file is safe.
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod buffer;
 mod lock_counts;
@@ -83,9 +84,13 @@ pub struct Loader {
     prefetcher: Option<Prefetcher>,
 }
 
+#[allow(unsafe_code, reason = "the constructors take the caller's promise about the file")]
 impl Loader {
     /// Opens a regular file.
-    pub fn open(path: impl AsRef<Path>, options: &Options) -> Result<Self> {
+    ///
+    /// # Safety
+    /// No process rewrites or shortens the file while a [`Buffer`] of it is in use.
+    pub unsafe fn map(path: impl AsRef<Path>, options: &Options) -> Result<Self> {
         let path = path.as_ref();
         let source = Source::open(path);
         source.and_then(|it| Self::new(it, options)).context(|| format!("cannot open {path:?}"))
@@ -93,7 +98,10 @@ impl Loader {
 
     /// Opens the `length` bytes at `offset` of a regular file, or all from there on. Loads count
     /// from `offset`. The file's position is neither used nor moved.
-    pub fn from_file(
+    ///
+    /// # Safety
+    /// As for [`Loader::map`].
+    pub unsafe fn map_file(
         file: File,
         offset: u64,
         length: Option<u64>,
@@ -103,6 +111,27 @@ impl Loader {
         source.and_then(|it| Self::new(it, options)).context(|| "cannot load from the descriptor")
     }
 
+    /// [`Loader::map`], with the same duty for its caller, but not marked `unsafe`.
+    #[deprecated(since = "1.1.0", note = "unsound if the file changes; use `Loader::map`")]
+    pub fn open(path: impl AsRef<Path>, options: &Options) -> Result<Self> {
+        // SAFETY: not ensured, which is why this function is deprecated.
+        unsafe { Self::map(path, options) }
+    }
+
+    /// [`Loader::map_file`], with the same duty for its caller, but not marked `unsafe`.
+    #[deprecated(since = "1.1.0", note = "unsound if the file changes; use `Loader::map_file`")]
+    pub fn from_file(
+        file: File,
+        offset: u64,
+        length: Option<u64>,
+        options: &Options,
+    ) -> Result<Self> {
+        // SAFETY: not ensured, which is why this function is deprecated.
+        unsafe { Self::map_file(file, offset, length, options) }
+    }
+}
+
+impl Loader {
     fn new(source: Source, options: &Options) -> Result<Self> {
         let (mode, alignment) = (options.mode, u64::from(options.alignment.unwrap_or(16)));
         ensure!(

@@ -68,16 +68,19 @@ fn loading(mode: Mode) -> loader::Options {
 }
 
 pub fn loader_locked(_: Seat) -> Result<Handles> {
-    load(Loader::open(MODEL, &loading(Mode::Lock))?, 0)
+    // SAFETY: nothing changes the model.
+    load(unsafe { Loader::map(MODEL, &loading(Mode::Lock)) }?, 0)
 }
 
 pub fn loader_copies(_: Seat) -> Result<Handles> {
     let file = fs::File::open(MODEL).map_err(|_| mapmoor::Error::new(ErrorKind::Io, "cannot open"));
-    load(Loader::from_file(file?, 3, None, &loading(Mode::TryLock))?, 3)
+    // SAFETY: nothing changes the model.
+    load(unsafe { Loader::map_file(file?, 3, None, &loading(Mode::TryLock)) }?, 3)
 }
 
 pub fn loader_prefetch(_: Seat) -> Result<Handles> {
-    load(Loader::open(MODEL, &loading(Mode::Prefetch))?, 0)
+    // SAFETY: nothing changes the model.
+    load(unsafe { Loader::map(MODEL, &loading(Mode::Prefetch)) }?, 0)
 }
 
 fn get(seat: Seat, size: u64, choose: impl FnOnce(&mut shm::Options)) -> Result<Shm> {

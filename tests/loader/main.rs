@@ -47,11 +47,11 @@ impl Sample {
     }
 
     fn open(&self, mode: Mode) -> Loader {
-        Loader::open(self.file.path(), &options(mode)).unwrap()
+        map(self.file.path(), &options(mode)).unwrap()
     }
 
     fn part(&self, offset: u64, length: Option<u64>, mode: Mode) -> Result<Loader> {
-        Loader::from_file(self.reopen(), offset, length, &options(mode))
+        map_file(self.reopen(), offset, length, &options(mode))
     }
 
     fn reopen(&self) -> File {
@@ -67,4 +67,14 @@ fn options(mode: Mode) -> Options {
     let mut options = Options::default();
     options.mode = mode;
     options
+}
+
+fn map(path: impl AsRef<std::path::Path>, options: &Options) -> Result<Loader> {
+    // SAFETY: a test that changes its file touches no buffer of the part that has changed.
+    unsafe { Loader::map(path, options) }
+}
+
+fn map_file(file: File, offset: u64, length: Option<u64>, options: &Options) -> Result<Loader> {
+    // SAFETY: as above.
+    unsafe { Loader::map_file(file, offset, length, options) }
 }

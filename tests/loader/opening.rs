@@ -11,7 +11,7 @@ use crate::{MODES, Sample, options};
 #[test]
 fn a_missing_file_or_a_directory_is_named() {
     let folder = tempfile::tempdir().unwrap();
-    let open = |path| Loader::open(path, &Options::default());
+    let open = |path| crate::map(path, &Options::default());
     assert_fails(open(folder.path().join("gone.pte")), NotFound, &["gone.pte"]);
     assert_fails(open(folder.path().into()), InvalidArgument, &["directory"]);
 }
@@ -34,7 +34,7 @@ fn a_fifo_socket_or_device_is_refused_without_blocking() {
     nix::unistd::mkfifo(&fifo, nix::sys::stat::Mode::S_IRWXU).unwrap();
     let _listener = std::os::unix::net::UnixListener::bind(&socket).unwrap();
     for path in [fifo, socket, "/dev/zero".into()] {
-        assert_fails(Loader::open(path, &Options::default()), InvalidArgument, &["regular file"]);
+        assert_fails(crate::map(path, &Options::default()), InvalidArgument, &["regular file"]);
     }
 }
 
@@ -45,7 +45,7 @@ fn an_unreadable_file_is_denied() {
     let reader = role("reader", |arguments| {
         // Root reads anything. For anyone else this fails, harmlessly.
         let _ = nix::unistd::setuid(65534.into());
-        let opened = Loader::open(arguments.get::<String>(0), &Options::default());
+        let opened = crate::map(arguments.get::<String>(0), &Options::default());
         assert_fails(opened, Denied, &["Permission denied"]);
     });
     let sample = Sample::new(10);
@@ -77,7 +77,7 @@ fn alignment_decides_between_sharing_and_copying() {
     let open = |alignment| {
         let mut options = Options::default();
         options.alignment = Some(alignment);
-        Loader::from_file(sample.reopen(), 4, None, &options)
+        crate::map_file(sample.reopen(), 4, None, &options)
     };
     for (alignment, shared) in [(1, true), (4, true), (8, false), (4096, false)] {
         let loader = open(alignment).unwrap();
@@ -106,7 +106,7 @@ fn a_callers_file_keeps_its_position() {
     file.seek(SeekFrom::Start(77)).unwrap();
     for start in [0, 4] {
         let twin = file.try_clone().unwrap();
-        let loader = Loader::from_file(twin, start, None, &options(Mode::Prefetch)).unwrap();
+        let loader = crate::map_file(twin, start, None, &options(Mode::Prefetch)).unwrap();
         loader.load(10, 10).unwrap();
         loader.load_into(10, &mut [0; 10]).unwrap();
     }
@@ -118,7 +118,7 @@ fn the_environment_sets_prefetch_unless_an_option_does() {
     let opener = role("opener", |arguments| {
         let mut options = Options::default();
         options.prefetch = arguments.get::<String>(1).parse().ok();
-        if let Err(error) = Loader::open(arguments.get::<String>(0), &options) {
+        if let Err(error) = crate::map(arguments.get::<String>(0), &options) {
             eprintln!("{error}");
         }
     });
@@ -135,4 +135,14 @@ fn the_environment_sets_prefetch_unless_an_option_does() {
         let log = String::from_utf8(command.output().unwrap().stderr).unwrap();
         assert!(log.contains(expected), "{log}");
     }
+}
+
+#[test]
+#[allow(deprecated)]
+fn the_constructors_of_release_1_0_still_work() {
+    let (sample, options) = (Sample::new(100), Options::default());
+    let whole = Loader::open(sample.file.path(), &options).unwrap();
+    let part = Loader::from_file(sample.reopen(), 16, None, &options).unwrap();
+    assert_eq!(*whole.load(20, 8).unwrap(), *sample.at(20, 8));
+    assert_eq!(*part.load(4, 8).unwrap(), *sample.at(20, 8));
 }

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::{ffi::OsStr, fs};
 
 use mapmoor::ErrorKind::NoMemory;
-use mapmoor::loader::{Loader, Mode, Options};
+use mapmoor::loader::{Mode, Options};
 use nix::sys::resource::{Resource, setrlimit};
 
 use super::{alone, mappings, resident, status};
@@ -94,5 +94,5 @@ fn a_path_need_not_be_utf8() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(OsStr::from_bytes(b"\xff\n.pte"));
     fs::write(&path, "bytes").unwrap();
-    assert_eq!(*Loader::open(path, &Options::default()).unwrap().load(0, 5).unwrap(), *b"bytes");
+    assert_eq!(*crate::map(path, &Options::default()).unwrap().load(0, 5).unwrap(), *b"bytes");
 }

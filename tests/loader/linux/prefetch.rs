@@ -76,7 +76,7 @@ fn a_child_forked_in_the_middle_of_loads_can_load_and_close() {
         let sample = Sample::new(9 * MIB);
         let mut options = crate::options(Mode::TryLock);
         options.prefetch = Some(true);
-        let loader = mapmoor::loader::Loader::open(sample.file.path(), &options).unwrap();
+        let loader = crate::map(sample.file.path(), &options).unwrap();
         let works = || *loader.load(MIB, 70_000).unwrap() == *sample.at(MIB, 70_000);
         let done = AtomicBool::new(false);
         thread::scope(|scope| {
