@@ -17,6 +17,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// The release that this header belongs to: its first number.
+#define MAPMOOR_VERSION_MAJOR 1
+
+// Its second number, which grows when the API does.
+#define MAPMOOR_VERSION_MINOR 1
+
+// Its third number.
+#define MAPMOOR_VERSION_PATCH 0
+
 // Attaches so that this process cannot write.
 #define MAPMOOR_ARENA_READ_ONLY 1
 
@@ -36,7 +45,9 @@
 // A flag: take memory from `numa_node` only.
 #define MAPMOOR_HUGEPAGE_BIND 4
 
-// For a segment or an arena: whatever pages the system gives unasked.
+// For a segment or an arena: whatever pages the system gives unasked. Warning: `huge_pages` is not
+// a `mapmoor_switch`. `MAPMOOR_ON` has this value, and so turns huge pages off there, while
+// `MAPMOOR_OFF` turns them on.
 #define MAPMOOR_HUGE_PAGES_OFF 1
 
 // For a segment or an arena: huge pages if there are any, and otherwise small ones.
@@ -129,6 +140,7 @@ typedef struct mapmoor_arena_options {
   uint32_t mode;
   // `MAPMOOR_HUGE_PAGES_OFF`, `_PREFER` or `_REQUIRE`, for a new arena. By default
   // `MAPMOOR_HUGE_PAGES`, or off.
+  // Never `MAPMOOR_ON` or `MAPMOOR_OFF`: here each means its opposite.
   uint32_t huge_pages;
 } mapmoor_arena_options;
 
@@ -224,6 +236,7 @@ typedef struct mapmoor_shm_options {
   // a minute.
   uint32_t timeout_ms;
   // `MAPMOOR_HUGE_PAGES_OFF`, `_PREFER` or `_REQUIRE`. By default `MAPMOOR_HUGE_PAGES`, or off.
+  // Never `MAPMOOR_ON` or `MAPMOOR_OFF`: here each means its opposite.
   uint32_t huge_pages;
 } mapmoor_shm_options;
 
@@ -319,7 +332,7 @@ typedef struct mapmoor_shm_options {
 extern "C" {
 #endif // __cplusplus
 
-// Gives the version of the library that is running, such as "1.0.0". The text is static.
+// Gives the version of the library that is running, such as "1.1.0". The text is static.
 // Thread-safe.
 const char *mapmoor_version(void);
 
@@ -530,6 +543,11 @@ mapmoor_status mapmoor_sharedfp_flush(struct mapmoor_sharedfp *sharedfp);
 // handle is freed whatever the status. NULL does nothing. No other thread may be using the handle.
 mapmoor_status mapmoor_sharedfp_close(struct mapmoor_sharedfp *sharedfp);
 
+// Flushes and frees the handle without waiting for the other ranks, as a rank must that has failed.
+// Their collective calls then fail with `MAPMOOR_ERROR_PEER_GONE`. Records that are lost are
+// reported on standard error. NULL does nothing. No other thread may be using the handle.
+void mapmoor_sharedfp_leave(struct mapmoor_sharedfp *sharedfp);
+
 // Writes into `name`, which has room for `size` bytes, a group name that nothing else has. One
 // rank calls this and tells the others. `MAPMOOR_UNIQUE_NAME_SIZE` bytes are enough. Thread-safe.
 mapmoor_status mapmoor_shm_unique_name(char *name, uint64_t size);
@@ -584,6 +602,10 @@ mapmoor_status mapmoor_shm_peer_write(const struct mapmoor_shm *shm,
 // Unmaps the segment and frees the handle, without waiting for other ranks. NULL does nothing. No
 // other thread may be using the handle.
 void mapmoor_shm_release(struct mapmoor_shm *shm);
+
+// Gives the name of a status, such as "MAPMOOR_ERROR_TIMEOUT", or "unknown" for any other number.
+// The text is static. Thread-safe.
+const char *mapmoor_status_name(mapmoor_status status);
 
 // Gives the message of the calling thread's last failed call, or "" if none has failed. The text
 // belongs to the library, and lasts until that thread's next failed call.

@@ -6,6 +6,19 @@
 
 static void the_library_has_its_package_version(void) {
   CHECK(strcmp(mapmoor_version(), PACKAGE_VERSION) == 0);
+  char header[32];
+  snprintf(header, sizeof header, "%d.%d.%d", MAPMOOR_VERSION_MAJOR, MAPMOOR_VERSION_MINOR,
+           MAPMOOR_VERSION_PATCH);
+  CHECK(strcmp(header, PACKAGE_VERSION) == 0);
+}
+
+static void every_status_has_a_name(void) {
+  CHECK(strcmp(mapmoor_status_name(MAPMOOR_OK), "MAPMOOR_OK") == 0);
+  CHECK(strcmp(mapmoor_status_name(MAPMOOR_ERROR_TIMEOUT), "MAPMOOR_ERROR_TIMEOUT") == 0);
+  for (mapmoor_status status = 1; status <= MAPMOOR_ERROR_INTERNAL; status++) {
+    CHECK(strstr(mapmoor_status_name(status), "MAPMOOR_ERROR_"));
+  }
+  CHECK(strcmp(mapmoor_status_name(-1), "unknown") == 0);
 }
 
 static void there_is_no_error_before_a_call_fails(void) {
@@ -99,6 +112,7 @@ static void options_of_older_and_newer_releases_work(void) {
 
 int main(void) {
   RUN(the_library_has_its_package_version);
+  RUN(every_status_has_a_name);
   RUN(there_is_no_error_before_a_call_fails);
   RUN(an_error_lasts_until_the_next_failure);
   RUN(each_thread_has_its_own_error);

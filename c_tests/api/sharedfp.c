@@ -235,6 +235,17 @@ static void other_calls_refuse_bad_arguments(void) {
   CHECK_OK(mapmoor_sharedfp_close(NULL));
 }
 
+static void the_others_learn_which_rank_left(const char *name, uint32_t rank) {
+  mapmoor_sharedfp *pointer = NULL;
+  CHECK_OK(mapmoor_sharedfp_open_pointer(name, rank, RANKS, NULL, &pointer));
+  if (rank == 0) {
+    mapmoor_sharedfp_leave(pointer);
+    mapmoor_sharedfp_leave(NULL);
+  } else {
+    CHECK_FAILS(mapmoor_sharedfp_close(pointer), MAPMOOR_ERROR_PEER_GONE, "rank 0");
+  }
+}
+
 int main(int argc, char **argv) {
   const group_test groups[] = {
       GROUP_TEST(every_record_is_written_once, 0),
@@ -244,6 +255,7 @@ int main(int argc, char **argv) {
       GROUP_TEST(one_bad_argument_fails_a_collective_call_in_all, 0),
       GROUP_TEST(one_bad_path_fails_the_open_in_all, 0),
       GROUP_TEST(survivors_learn_which_rank_died, 1),
+      GROUP_TEST(the_others_learn_which_rank_left, 0),
   };
   RUN_GROUPS(groups, argc, argv);
   RUN(flags_choose_access_and_the_starting_place);

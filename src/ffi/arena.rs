@@ -26,6 +26,7 @@ pub struct mapmoor_arena_options {
     pub mode: u32,
     /// `MAPMOOR_HUGE_PAGES_OFF`, `_PREFER` or `_REQUIRE`, for a new arena. By default
     /// `MAPMOOR_HUGE_PAGES`, or off.
+    /// Never `MAPMOOR_ON` or `MAPMOOR_OFF`: here each means its opposite.
     pub huge_pages: u32,
 }
 

@@ -46,7 +46,9 @@ pub const MAPMOOR_BACKING_RESERVED: mapmoor_backing = 4;
 /// None yet: nobody has touched it.
 pub const MAPMOOR_BACKING_UNTOUCHED: mapmoor_backing = 5;
 
-/// For a segment or an arena: whatever pages the system gives unasked.
+/// For a segment or an arena: whatever pages the system gives unasked. Warning: `huge_pages` is not
+/// a `mapmoor_switch`. `MAPMOOR_ON` has this value, and so turns huge pages off there, while
+/// `MAPMOOR_OFF` turns them on.
 pub const MAPMOOR_HUGE_PAGES_OFF: u32 = 1;
 /// For a segment or an arena: huge pages if there are any, and otherwise small ones.
 pub const MAPMOOR_HUGE_PAGES_PREFER: u32 = 2;

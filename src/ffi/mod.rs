@@ -2,6 +2,7 @@
 //!
 //! `include/mapmoor.h` is generated from this folder, so doc comments here speak to C programmers.
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
+#![allow(dead_code, reason = "some constants are only for the header")]
 
 mod arena;
 mod args;
@@ -13,7 +14,14 @@ mod status;
 
 use std::ffi::c_char;
 
-/// Gives the version of the library that is running, such as "1.0.0". The text is static.
+/// The release that this header belongs to: its first number.
+pub const MAPMOOR_VERSION_MAJOR: u32 = 1;
+/// Its second number, which grows when the API does.
+pub const MAPMOOR_VERSION_MINOR: u32 = 1;
+/// Its third number.
+pub const MAPMOOR_VERSION_PATCH: u32 = 0;
+
+/// Gives the version of the library that is running, such as "1.1.0". The text is static.
 /// Thread-safe.
 #[unsafe(no_mangle)]
 pub extern "C" fn mapmoor_version() -> *const c_char {

@@ -275,3 +275,12 @@ pub unsafe extern "C" fn mapmoor_sharedfp_close(sharedfp: *mut mapmoor_sharedfp)
     // SAFETY: the caller gives up a live handle, or passes NULL.
     guard(|| unsafe { args::take(sharedfp) }.map_or(Ok(()), |file| file.0.close()))
 }
+
+/// Flushes and frees the handle without waiting for the other ranks, as a rank must that has failed.
+/// Their collective calls then fail with `MAPMOOR_ERROR_PEER_GONE`. Records that are lost are
+/// reported on standard error. NULL does nothing. No other thread may be using the handle.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mapmoor_sharedfp_leave(sharedfp: *mut mapmoor_sharedfp) {
+    // SAFETY: the caller gives up a live handle, or passes NULL.
+    unsafe { args::free(sharedfp) }
+}

@@ -12,7 +12,6 @@ use crate::shm::{self, Backend, Meeting, Options, Shm};
 pub struct mapmoor_shm(Shm);
 
 /// The most ranks in a group.
-#[allow(dead_code, reason = "it is for the header")]
 pub const MAPMOOR_MAX_RANKS: u32 = 4096;
 const _: () = assert!(MAPMOOR_MAX_RANKS == shm::MAX_RANKS);
 /// The room that `mapmoor_shm_unique_name` needs.
@@ -53,6 +52,7 @@ pub struct mapmoor_shm_options {
     /// a minute.
     pub timeout_ms: u32,
     /// `MAPMOOR_HUGE_PAGES_OFF`, `_PREFER` or `_REQUIRE`. By default `MAPMOOR_HUGE_PAGES`, or off.
+    /// Never `MAPMOOR_ON` or `MAPMOOR_OFF`: here each means its opposite.
     pub huge_pages: u32,
 }
 

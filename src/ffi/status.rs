@@ -90,6 +90,33 @@ fn report(error: &Error) -> mapmoor_status {
     }
 }
 
+/// Gives the name of a status, such as "MAPMOOR_ERROR_TIMEOUT", or "unknown" for any other number.
+/// The text is static. Thread-safe.
+#[unsafe(no_mangle)]
+pub extern "C" fn mapmoor_status_name(status: mapmoor_status) -> *const c_char {
+    let name = match status {
+        MAPMOOR_OK => c"MAPMOOR_OK",
+        MAPMOOR_ERROR_INVALID_ARGUMENT => c"MAPMOOR_ERROR_INVALID_ARGUMENT",
+        MAPMOOR_ERROR_OUT_OF_RANGE => c"MAPMOOR_ERROR_OUT_OF_RANGE",
+        MAPMOOR_ERROR_NOT_FOUND => c"MAPMOOR_ERROR_NOT_FOUND",
+        MAPMOOR_ERROR_IN_USE => c"MAPMOOR_ERROR_IN_USE",
+        MAPMOOR_ERROR_DENIED => c"MAPMOOR_ERROR_DENIED",
+        MAPMOOR_ERROR_NO_SPACE => c"MAPMOOR_ERROR_NO_SPACE",
+        MAPMOOR_ERROR_NO_MEMORY => c"MAPMOOR_ERROR_NO_MEMORY",
+        MAPMOOR_ERROR_IO => c"MAPMOOR_ERROR_IO",
+        MAPMOOR_ERROR_UNSUPPORTED => c"MAPMOOR_ERROR_UNSUPPORTED",
+        MAPMOOR_ERROR_TIMEOUT => c"MAPMOOR_ERROR_TIMEOUT",
+        MAPMOOR_ERROR_PEER_GONE => c"MAPMOOR_ERROR_PEER_GONE",
+        MAPMOOR_ERROR_MISMATCH => c"MAPMOOR_ERROR_MISMATCH",
+        MAPMOOR_ERROR_CORRUPT => c"MAPMOOR_ERROR_CORRUPT",
+        MAPMOOR_ERROR_LOCK_REFUSED => c"MAPMOOR_ERROR_LOCK_REFUSED",
+        MAPMOOR_ERROR_CANCELLED => c"MAPMOOR_ERROR_CANCELLED",
+        MAPMOOR_ERROR_INTERNAL => c"MAPMOOR_ERROR_INTERNAL",
+        _ => c"unknown",
+    };
+    name.as_ptr()
+}
+
 /// Gives the message of the calling thread's last failed call, or "" if none has failed. The text
 /// belongs to the library, and lasts until that thread's next failed call.
 #[unsafe(no_mangle)]

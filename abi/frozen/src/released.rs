@@ -61,6 +61,9 @@ pub struct mapmoor_loader_buffer {
     pub context: *mut c_void,
     pub locked: u32,
 }
+pub const MAPMOOR_VERSION_MAJOR: u32 = 1;
+pub const MAPMOOR_VERSION_MINOR: u32 = 1;
+pub const MAPMOOR_VERSION_PATCH: u32 = 0;
 pub enum mapmoor_sharedfp {}
 pub const MAPMOOR_SHAREDFP_READ_ONLY: u32 = 1;
 pub const MAPMOOR_SHAREDFP_WRITE_ONLY: u32 = 2;
@@ -273,6 +276,7 @@ extern "C" {
     ) -> mapmoor_status;
     pub fn mapmoor_sharedfp_flush(sharedfp: *mut mapmoor_sharedfp) -> mapmoor_status;
     pub fn mapmoor_sharedfp_close(sharedfp: *mut mapmoor_sharedfp) -> mapmoor_status;
+    pub fn mapmoor_sharedfp_leave(sharedfp: *mut mapmoor_sharedfp);
     pub fn mapmoor_shm_unique_name(name: *mut c_char, size: u64) -> mapmoor_status;
     pub fn mapmoor_shm_scope(scope: *mut u64) -> mapmoor_status;
     pub fn mapmoor_shm_get(
@@ -310,6 +314,7 @@ extern "C" {
         size: u64,
     ) -> mapmoor_status;
     pub fn mapmoor_shm_release(shm: *mut mapmoor_shm);
+    pub fn mapmoor_status_name(status: mapmoor_status) -> *const c_char;
     pub fn mapmoor_last_error() -> *const c_char;
     pub fn mapmoor_last_os_error() -> i32;
 }
