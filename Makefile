@@ -48,19 +48,21 @@ examples: stage
 demo: examples ## Run an example of each part, then a real model (MODEL=yours.pte)
 	@scripts/demo
 
-test: test-rust test-c test-runner ## Run every test
+test: ## Run every test, and list what was skipped
+	@scripts/skips.py --total $(MAKE) --keep-going test-rust test-c test-runner
 
 test-needs:
 	@scripts/need $(TEST_NEEDS)
 
 test-rust: test-needs ## Run the Rust tests
-	cargo test --locked --workspace
+	scripts/skips.py cargo test --locked --workspace --no-fail-fast
 
 c-tests: test-needs stage
 	$(call build,c_tests,c_tests,-DONLY="$(ONLY)")
 
 test-c: c-tests ## Run the C and C++ tests (ONLY=folder, TESTS=regex)
-	@ctest --test-dir build/c_tests --output-on-failure --no-tests=error -R "$(or $(TESTS),.)"
+	@scripts/skips.py ctest --test-dir build/c_tests --output-on-failure --no-tests=error \
+	  -R "$(or $(TESTS),.)"
 
 test-python: ## Test the ExecuTorch drop-in under Python (installs 3 GB)
 	@scripts/need executorch-python
@@ -79,7 +81,7 @@ test-deep: ## Run the model checker, fault injection, sanitizers and fuzzers (CH
 	@scripts/deep $(CHECKS)
 
 test-runner:
-	python3 -m unittest discover --start-directory benches
+	scripts/skips.py python3 -m unittest discover --verbose --start-directory benches
 
 benches: stage
 	@scripts/need $(BENCH_NEEDS)

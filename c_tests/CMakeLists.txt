@@ -8,7 +8,8 @@ include(../cmake/Development.cmake)
 add_subdirectory(support)
 
 # mapmoor_add_test(<name> <command...>)
-# A test that runs in a folder of its own, and exits with 77 to say that it skipped.
+# A test that runs in a folder of its own. It prints "skipped: REASON" for whatever it leaves out,
+# and exits with 77 if that is everything.
 function(mapmoor_add_test name)
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/run/${name}")
   file(MAKE_DIRECTORY "${folder}")
@@ -36,10 +37,15 @@ function(mapmoor_add_puppet_tests subject script)
   endforeach()
 endfunction()
 
-# mapmoor_missing_host(<name> <reason>)
-# Stands in for tests whose host is not installed: a skip, or with CI=true a failure.
-function(mapmoor_missing_host name reason)
-  mapmoor_add_test(${name} missing_host "${reason}")
+# mapmoor_skip(<name> <reason>)
+# Stands in for tests that this build leaves out, so that they are reported.
+function(mapmoor_skip name reason)
+  mapmoor_add_test(${name} skip "${reason}")
+endfunction()
+
+# mapmoor_missing_host(<name> <advice>)
+function(mapmoor_missing_host name advice)
+  mapmoor_skip(${name} "a host is missing: ${advice}")
 endfunction()
 
 # mapmoor_api_test(<source>)

@@ -41,6 +41,7 @@ static void a_query_agrees_with_the_sizes(void) {
   if (count == 0) {
     CHECK_FAILS(mapmoor_hugepage_query(NULL, NULL, &page_size, &priority),
                 MAPMOOR_ERROR_UNSUPPORTED, "no huge pages");
+    SKIP_PART(IS_EMULATED ? "the emulator has no huge pages" : "this system has no huge pages");
     return;
   }
   mapmoor_hugepage_options options = with_flags(0);

@@ -80,7 +80,7 @@ static void ranks_reach_into_each_other(const char *name, uint32_t rank) {
   const mapmoor_status status = mapmoor_shm_peer_read(shm, next, address, sizeof theirs, &theirs);
   const bool forbidden = status == MAPMOOR_ERROR_DENIED || status == MAPMOOR_ERROR_UNSUPPORTED;
   if (forbidden) {
-    printf("  skipped peer access: %s\n", mapmoor_last_error());
+    SKIP_PART(IS_EMULATED ? "the emulator has no peer access" : mapmoor_last_error());
   } else {
     CHECK_OK(status);
     CHECK_EQ(theirs, next);

@@ -29,4 +29,5 @@ foreach(case Models Calls Zip Python)
   mapmoor_add_test(
     ${name} python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/test_drop_in.py" "${CMAKE_CURRENT_BINARY_DIR}"
     "${MAPMOOR_DROP_IN_DIR}/libmapmoor_executorch.so" ${case})
+  set_property(TEST ${name} PROPERTY ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/support")
 endforeach()

@@ -73,7 +73,7 @@ void a_refused_lock_is_not_supported_unless_it_is_ignored() {
 
 void a_failed_mapping_is_told_from_a_failed_copy() {
 #ifdef __SANITIZE_ADDRESS__
-  puts("skipped: AddressSanitizer cannot run with its address space limited");
+  SKIP_PART("a sanitizer cannot run with its address space limited");
 #else
   const rlimit limit{kGiB, kGiB};
   CHECK_EQ(setrlimit(RLIMIT_AS, &limit), 0);

@@ -9,6 +9,8 @@ import unittest
 import zipfile
 from pathlib import Path
 
+from puppets import needs_original
+
 HERE = Path(__file__).parent
 BUILD, LIBRARY = Path(sys.argv.pop(1)), sys.argv.pop(1)
 EXAMPLES = BUILD / "examples"
@@ -82,7 +84,7 @@ class Calls(Case):
             self.assert_same(self.transcript("calls_mapmoor", seed, True), stock)
             self.assert_same(self.transcript("calls_stock", seed, True, LD_PRELOAD=LIBRARY), stock)
 
-    @unittest.skipUnless((BUILD / "calls_original").exists(), "MAPMOOR_ORIGINALS is not set")
+    @needs_original(BUILD / "calls_original")
     def test_agrees_with_the_original_file_except_on_overflow(self):
         def comparable(lines):
             return [line for line in lines if not line.startswith(("overflowing", "load_into"))]
@@ -123,7 +125,7 @@ class Zip(Case):
             self.assertIn(problem, run.stderr)
 
 
-@unittest.skipUnless(os.environ.get("EXECUTORCH_PYTHON"), "needs 3 GB: run make test-python")
+@unittest.skipUnless(os.environ.get("EXECUTORCH_PYTHON"), "opt-in: make test-python")
 class Python(Case):
     def test_preloading_changes_no_output(self):
         for model in EXPECTED:

@@ -104,7 +104,7 @@ class Adapter(Case):
         self.assertEqual([row.split()[:3:2] for row in leftovers()], [[str(KEY), "600"]])
 
 
-@unittest.skipUnless((BUILD / "store_original").exists(), "no MAPMOOR_ORIGINALS")
+@puppets.needs_original(BUILD / "store_original")
 class Mixed(Case):
     def test_the_contract_in_every_mix(self):
         for writer, reader in itertools.product(["original", "mapmoor"], repeat=2):

@@ -9,6 +9,8 @@ add_library(other_version MODULE other_version.c)
 set(suites all long_name load singleton fortran kills)
 if("$ENV{MAPMOOR_TEST_MPI4PY}")
   list(APPEND suites mpi4py)
+else()
+  mapmoor_skip(mpi_io.mpi4py "opt-in: MAPMOOR_TEST_MPI4PY=1")
 endif()
 foreach(mpi openmpi4 openmpi5)
   set(variant mpi_io.${mpi} MPI ${mpi} COMPONENT "${MAPMOOR_DROP_IN_DIR}/mca_sharedfp_mapmoor.so"

@@ -143,6 +143,8 @@ int main(int argc, char **argv) {
       if (is_named && !is_given(argv, "-", test->name)) {
         ran++;
         passed += passes(test);
+      } else if (is_named && rank == 0) {
+        printf("%s: skipped: left out of this suite\n", test->name);
       }
     }
   }

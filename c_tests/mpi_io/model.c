@@ -33,6 +33,7 @@ static int below(long limit) {
 
 static bool without(const char *feature) {
   const char *list = getenv("MODEL_WITHOUT");
+  if (list) skip("the calls that MODEL_WITHOUT names");
   return list && strstr(list, feature);
 }
 

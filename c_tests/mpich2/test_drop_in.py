@@ -148,7 +148,7 @@ class Adapter(Case):
             self.assertEqual(weak.ask("peer", 1), f"{strong.pid} closed")
 
 
-@unittest.skipUnless((BUILD / "rank_posix_table_original").exists(), "no MAPMOOR_ORIGINALS")
+@puppets.needs_original(BUILD / "rank_posix_table_original")
 class Mixed(Case):
     def test_every_mix_of_three_ranks(self):
         for kinds in itertools.product(["original", "mapmoor"], repeat=3):

@@ -81,6 +81,8 @@ foreach(mpi openmpi4 openmpi5 mpich)
   # The wheel asks for MPICH by a name that Debian does not give it.
   if("$ENV{MAPMOOR_TEST_MPI4PY}" AND NOT mpi STREQUAL mpich)
     mapmoor_mpi_io_variant(pmpi.${mpi}.behind ${variant} ${behind} SUITES mpi4py)
+  elseif(NOT mpi STREQUAL mpich)
+    mapmoor_skip(pmpi.${mpi}.behind.mpi4py "opt-in: MAPMOOR_TEST_MPI4PY=1")
   endif()
   mapmoor_mpi_io_variant(
     pmpi.${mpi} ${variant} SCRIPT "${CMAKE_CURRENT_SOURCE_DIR}/layer.sh"

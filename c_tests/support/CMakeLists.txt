@@ -12,5 +12,5 @@ find_package(Threads REQUIRED)
 target_link_libraries(support PUBLIC Threads::Threads)
 target_include_directories(support PUBLIC . "${MAPMOOR_INCLUDE_DIR}")
 
-add_executable(missing_host missing_host.c)
-target_link_libraries(missing_host PRIVATE support)
+add_executable(skip skip.c)
+target_link_libraries(skip PRIVATE support)

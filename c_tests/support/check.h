@@ -45,17 +45,14 @@
 // Runs a test function, after printing its name.
 #define RUN(test) (puts(#test), fflush(stdout), test())
 
+// Whether this runs under Wine or qemu.
+#define IS_EMULATED (getenv("MAPMOOR_TEST_RUNNER") != NULL)
+
 // Ends the program as skipped.
 #define SKIP(reason) CHECK_END(77, "skipped: %s\n", reason)
 
-// The same, except that CI must have every host.
-#define SKIP_MISSING_HOST(reason) \
-  (check_in_ci() ? CHECK_END(1, "failed, since CI=true: %s\n", reason) : SKIP(reason))
-
-static inline int check_in_ci(void) {
-  const char *ci = getenv("CI");
-  return ci && strcmp(ci, "true") == 0;
-}
+// Says that the calling function leaves out some of its checks. The program goes on.
+#define SKIP_PART(reason) (printf("%s: skipped: %s\n", __func__, reason), fflush(stdout))
 
 static inline void check_eq(long long actual, long long expected, const char *what,
                             const char *file, int line) {

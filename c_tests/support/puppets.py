@@ -2,11 +2,14 @@
 
 import os
 import select
+import shutil
 import subprocess
 import sys
 import time
 import unittest
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 ISOLATED = "MAPMOOR_TEST_ISOLATED"
 
@@ -51,14 +54,21 @@ def eventually(condition):
         time.sleep(0.005)
 
 
+def needs_original(program: Path) -> Callable[[Any], Any]:
+    """Skips a test or a class unless this program was built from an original."""
+    if not os.environ.get("MAPMOOR_ORIGINALS"):
+        return unittest.skip("MAPMOOR_ORIGINALS is not set")
+    return unittest.skipUnless(program.exists(), "MAPMOOR_ORIGINALS lacks this original")
+
+
 def main():
     """Runs the calling file's tests. Its first argument is the folder of its programs."""
     if ISOLATED not in os.environ:
         unshare = ["unshare", "--mount", "--ipc", "--net"]
         unshare += ["--map-root-user"] if os.geteuid() else []
-        if subprocess.run([*unshare, "true"]).returncode:
+        if not shutil.which("unshare") or subprocess.run([*unshare, "true"]).returncode:
             print("skipped: this system allows no private namespaces")
-            sys.exit(1 if os.environ.get("CI") == "true" else 77)
+            sys.exit(77)
         os.execvpe(
             "unshare", [*unshare, sys.executable, "-B", *sys.argv], os.environ | {ISOLATED: "1"}
         )

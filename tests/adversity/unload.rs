@@ -90,8 +90,11 @@ fn outlive(path: &CStr, work: fn(Handle)) -> bool {
 #[test]
 fn unloading_leaves_nothing_for_a_thread_a_fork_or_the_exit_to_call() {
     let path = env::current_exe().unwrap().with_file_name("libmapmoor.so");
-    if !path.exists() || is_sanitized() {
-        return skip("this build has no library that can be loaded by itself");
+    if is_sanitized() {
+        return skip("a library that was built with a sanitizer cannot be loaded by itself");
+    }
+    if !path.exists() {
+        return skip("this build has no shared library");
     }
     let path = CString::new(path.into_os_string().into_encoded_bytes()).unwrap();
     prepared(|| {

@@ -100,7 +100,7 @@ fn a_creator_killed_at_any_moment_leaves_only_what_can_be_reclaimed() {
     });
     isolated(|| {
         let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..if common::is_emulated() { 10 } else { 100 } {
+        for _ in 0..common::fewer_if_emulated(100, 10) {
             let mut child = role.spawn(&[]);
             child.hear();
             std::thread::sleep(std::time::Duration::from_micros(random.u64(0..1000)));

@@ -166,11 +166,20 @@ pub fn listen() -> Option<String> {
     std::io::stdin().lines().next().map(Result::unwrap)
 }
 
-/// Says that this test cannot run here, and why. The caller then returns.
+/// Says that this test, or a part of it, does not run here, and why. `scripts/skips.py` reads it.
 pub fn skip(reason: impl Display) {
     // Straight to the stream, which the harness does not capture.
-    let line = format!("SKIPPED {}: {reason}\n", test_name());
+    let line = format!("{}: skipped: {reason}\n", test_name());
     std::io::stderr().write_all(line.as_bytes()).unwrap();
+}
+
+/// How many times to do something: `full`, or `few` under an emulator, which counts as a skip.
+pub fn fewer_if_emulated<T>(full: T, few: T) -> T {
+    if !is_emulated() {
+        return full;
+    }
+    skip("an emulator has time for only a smaller run");
+    few
 }
 
 pub fn is_emulated() -> bool {

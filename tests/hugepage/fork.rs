@@ -7,7 +7,7 @@ use mapmoor::hugepage::{self, Backing, backing};
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{ForkResult, alarm, fork};
 
-use crate::common::is_emulated;
+use crate::common::fewer_if_emulated;
 use crate::machine::{assume_pages, with_pool};
 use crate::{MIB, alloc, alone, bytes, free};
 
@@ -37,7 +37,7 @@ fn a_fork_amid_other_threads_calls_leaves_the_child_a_working_allocator() {
                     free(alloc(100));
                 }
             });
-            let forks = if is_emulated() { 5 } else { 100 };
+            let forks = fewer_if_emulated(100, 5);
             let all_well = (0..forks).all(|_| forked(child, || {}));
             done.store(true, Relaxed);
             assert!(all_well);

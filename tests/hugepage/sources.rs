@@ -11,7 +11,7 @@ use mapmoor::hugepage::Backing::*;
 use mapmoor::hugepage::{self, Options, backing, system};
 use nix::unistd::{Uid, setuid};
 
-use crate::common::{assert_fails, role, shell};
+use crate::common::{assert_fails, isolated, role, shell};
 use crate::machine::{self, Mapping, assume, assume_pages, free_pages, with_pool};
 use crate::{MIB, alloc, alone, bytes, free, options};
 
@@ -60,8 +60,20 @@ fn with_no_huge_pages_blocks_are_small_and_strict_mode_says_what_to_do() {
         machine::forbid_transparent_pages();
         assert_small(alloc(4 * MIB));
         assert_fails(strict(5 * MIB), NoSpace, &["3 needed, 0 free", "2048kB/nr_hugepages"]);
-        assume(system::mounts().is_empty(), "this machine has a hugetlbfs mount");
-        assert_fails(hugepage::query("", &Options::default()), Unsupported, &["no huge pages"]);
+    });
+}
+
+#[test]
+fn with_no_source_of_huge_pages_a_query_says_so() {
+    // A mount counts as a source, and most distributions have one.
+    isolated(|| {
+        alone(|| {
+            assume_pages(0);
+            shell("umount --all --types hugetlbfs || true");
+            assume(system::mounts().is_empty(), "only root can hide the hugetlbfs mounts");
+            machine::forbid_transparent_pages();
+            assert_fails(hugepage::query("", &Options::default()), Unsupported, &["no huge pages"]);
+        });
     });
 }
 
@@ -121,9 +133,9 @@ fn a_lazy_block_is_untouched_until_used_and_leaves_the_pool_alone() {
 }
 
 #[test]
+#[cfg(target_pointer_width = "64")]
 fn a_gigabyte_takes_one_page_of_a_gigabyte() {
     machine::run(&["1", "1048576", "--"], || {
-        assume(usize::BITS == 64, "a 32-bit process may have no room");
         let gigantic = options(|it| (it.page_size, it.strict) = (1 << 30, true));
         assert_reserved(hugepage::alloc(1 << 30, 0, &gigantic).unwrap(), 1 << 30);
         assert_eq!(hugepage::bytes_allocated(), 1 << 30);

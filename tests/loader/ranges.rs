@@ -80,7 +80,7 @@ fn a_truncated_file_is_an_error_not_a_fault() {
 #[test]
 fn two_hundred_thousand_buffers_live_at_once() {
     if cfg!(windows) && common::is_emulated() {
-        return common::skip("Wine takes minutes over so many calls");
+        return common::skip("the emulator takes minutes over so many calls");
     }
     let sample = Sample::new(MIB);
     for start in [0, 4] {
@@ -93,7 +93,9 @@ fn two_hundred_thousand_buffers_live_at_once() {
 #[test]
 fn offsets_reach_past_4_gib() {
     if usize::BITS == 32 && common::is_emulated() {
-        return common::skip("qemu 7 cuts the offset of a 32-bit program's mapping to 32 bits");
+        return common::skip(
+            "the emulator cuts the offset of a 32-bit program's mapping to 32 bits",
+        );
     }
     let marks = [0, (2 << 30) - 3, (4 << 30) - 3, (5 << 30) - 8];
     let sample = Sample::sparse(5 << 30, marks);

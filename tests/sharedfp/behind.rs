@@ -80,7 +80,7 @@ fn a_killed_writer_hangs_nobody_and_costs_no_finished_record() {
         }
     });
     let (folder, mut random) = (tempdir().unwrap(), fastrand::Rng::with_seed(1));
-    for _ in 0..if common::is_emulated() { 3 } else { 25 } {
+    for _ in 0..common::fewer_if_emulated(25, 3) {
         let job = Job::new(&folder, 2, true);
         let (mut victim, file) = (job.spawn(&victim, 1, 0), job.open(0).unwrap());
         let delay = Duration::from_micros(random.u64(0..8000));

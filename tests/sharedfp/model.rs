@@ -120,7 +120,7 @@ fn random_programs_give_the_same_bytes_direct_and_behind() {
         file.close().unwrap();
     });
     let folder = tempfile::tempdir().unwrap();
-    for seed in 0..if common::is_emulated() { 1 } else { 3 } {
+    for seed in 0..common::fewer_if_emulated(3, 1) {
         let expected = run(seed, None, "");
         for write_behind in [false, true] {
             let job = Job::new(&folder, RANKS, write_behind);

@@ -66,7 +66,9 @@ fn an_owner_can_admit_another_user_but_not_to_its_own_memory() {
             assert_eq!([owner.hear(), guest.hear()], ["ok"; 2]);
             guest.ask("store 0 5");
             assert_eq!(owner.ask("load 0"), "5");
-            if !common::is_emulated() {
+            if common::is_emulated() {
+                common::skip("the emulator has no peer access");
+            } else {
                 guest.tell(format!("peer-read 0 {}", owner.ask("secret")));
                 guest.expect_failure(Denied, &["forbids peer access"]);
             }

@@ -33,7 +33,8 @@ fn kill_at_random(role: &common::Role, check_nothing_is_left: impl Fn(&str)) {
     let number = |name, default| env::var(name).map_or(default, |text| text.parse().unwrap());
     let seed = number("MAPMOOR_TEST_SEED", 1);
     let (mut random, mut kills) = (fastrand::Rng::with_seed(seed), 0);
-    while kills < number("MAPMOOR_TEST_KILLS", if common::is_emulated() { 10 } else { 100 }) {
+    let most = number("MAPMOOR_TEST_KILLS", common::fewer_if_emulated(100, 10));
+    while kills < most {
         let backend = random.choice(SHARED).unwrap();
         // A rank that is killed before it arrives can only be timed out.
         let plan = Plan { timeout_ms: 100, size: 40_000, ..Plan::new(backend, random.u32(2..=4)) };

@@ -179,7 +179,7 @@ fn want_of_space_is_an_error_with_the_numbers() {
 
 #[test]
 #[cfg(target_pointer_width = "64")]
-#[ignore = "slow: it takes 5 GiB"]
+#[ignore = "opt-in: cargo test --release --test shm -- --ignored"]
 fn sizes_have_64_bits() {
     for backend in SHARED {
         let segment = Plan { size: 5 << 30, ..Plan::new(backend, 1) }.get(0).unwrap();

@@ -45,9 +45,12 @@ fn a_group_of_256_processes_passes_barriers_in_step() {
         let (plan, rank) = Plan::from(&arguments);
         count_together(&plan, rank, 5);
     });
+    if common::is_sanitized() {
+        return common::skip("so many processes under a sanitizer would swamp the machine");
+    }
+    let count = common::fewer_if_emulated(256, 12);
     for backend in SHARED {
-        // An emulator takes too long to start so many.
-        let plan = Plan::new(backend, if common::is_emulated() { 12 } else { 256 });
+        let plan = Plan::new(backend, count);
         let ranks: Vec<_> = (0..plan.ranks)
             .map(|rank| common::Child::start(plan.command(&role, &[], rank)))
             .collect();
@@ -56,7 +59,7 @@ fn a_group_of_256_processes_passes_barriers_in_step() {
 }
 
 #[test]
-#[ignore = "slow: it needs thousands of descriptors"]
+#[ignore = "opt-in: cargo test --release --test shm -- --ignored"]
 fn a_group_of_the_most_ranks_works() {
     let plan = &Plan { timeout_ms: 300_000, ..Plan::new("anonymous", MAX_RANKS) };
     thread::scope(|scope| {
@@ -194,7 +197,11 @@ fn peers_reach_each_other_s_memory() {
     let secret = ranks[1].ask("secret");
     let first = ranks[0].ask(format!("peer-read 1 {secret}"));
     if first.starts_with("Denied") || first.starts_with("Unsupported") {
-        return common::skip(first);
+        return common::skip(if common::is_emulated() {
+            "the emulator has no peer access"
+        } else {
+            &first
+        });
     }
     assert_eq!(first, "original");
     assert_eq!(ranks[0].ask(format!("peer-write 1 {secret}")), "ok");

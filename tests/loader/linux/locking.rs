@@ -7,8 +7,15 @@ use mapmoor::loader::Mode;
 use nix::sys::resource::{Resource, setrlimit};
 
 use super::{alone, mappings, page_size, status};
-use crate::common::assert_fails;
+use crate::common::{assert_fails, is_sanitized, skip};
 use crate::{MIB, Sample};
+
+fn with_mlock(body: impl FnOnce()) {
+    if is_sanitized() {
+        return skip("a sanitizer makes mlock do nothing");
+    }
+    alone(body);
+}
 
 fn locked_pages(sample: &Sample) -> BTreeSet<u64> {
     let locked = mappings(sample).into_iter().filter(|mapping| mapping.locked);
@@ -17,7 +24,7 @@ fn locked_pages(sample: &Sample) -> BTreeSet<u64> {
 
 #[test]
 fn exactly_the_pages_of_live_buffers_are_locked() {
-    alone(|| {
+    with_mlock(|| {
         let (page, mut random) = (page_size(), fastrand::Rng::with_seed(1));
         let sample = Sample::new(60 * page + 9);
         let loader = sample.open(Mode::Lock);
@@ -42,7 +49,7 @@ fn exactly_the_pages_of_live_buffers_are_locked() {
 
 #[test]
 fn a_refused_lock_gives_the_numbers_and_leaks_nothing() {
-    alone(|| {
+    with_mlock(|| {
         let sample = Sample::new(2 * MIB);
         let open = |start, mode| sample.part(start, None, mode);
         let pairs =
