@@ -15,7 +15,7 @@ use mapmoor::sharedfp::{self, SharedFile};
 use mapmoor::shm::{self, Backend, Meeting, Shm};
 
 /// The control file of the POSIX segment "frozen".
-const RECORD: &str = "/dev/shm/mapmoor-group-3663e20d368b0d468d79c8b103cc90fc";
+const CONTROL_FILE: &str = "/dev/shm/mapmoor-group-3663e20d368b0d468d79c8b103cc90fc";
 
 /// `len` zeros, with these bytes at these offsets.
 fn image(len: usize, fields: &[(usize, &[u8])]) -> Vec<u8> {
@@ -25,7 +25,7 @@ fn image(len: usize, fields: &[(usize, &[u8])]) -> Vec<u8> {
 }
 
 /// Leaves a segment of two ranks, as rank 0 would that has left (2) or died (1).
-fn leave_group(seat: u8) {
+fn leave_group(state: u8) {
     fs::write("/dev/shm/frozen", b"kept").unwrap();
     let segment = fs::metadata("/dev/shm/frozen").unwrap();
     let (device, inode) = (segment.dev().to_le_bytes(), segment.ino().to_le_bytes());
@@ -40,9 +40,9 @@ fn leave_group(seat: u8) {
         (48, &inode),
         (64, &[7]),
         (68, b"pfrozen"),
-        (448, &[seat]),
+        (448, &[state]),
     ];
-    fs::write(RECORD, image(576, fields)).unwrap();
+    fs::write(CONTROL_FILE, image(576, fields)).unwrap();
 }
 
 fn get_as_rank_1() -> [u8; 4] {
@@ -147,7 +147,7 @@ fn a_file_pointer_is_what_an_older_rank_expects() {
             (68, b"apinned"),
             (384, &[2]), // Arrivals at the barrier.
             (388, &[2]), // Its round.
-            (448, &[1]), // The seat is taken.
+            (448, &[1]), // The rank has arrived.
             (452, &pid),
             (456, &control[456..464]), // The PID namespace.
             (464, &[2]),               // Barriers entered.

@@ -125,7 +125,7 @@ fn groups_and_arenas_leak_no_handle() {
         for backend in [Backend::Anonymous, Backend::Posix] {
             let (name, mut options) = (shm::unique_name().unwrap(), shm::Options::default());
             options.backend = backend;
-            // The second pair disagrees, so that a guest leaves what it was sent untaken.
+            // The second pair disagrees, so that one rank fails with handles still on their way to it.
             for (sizes, is_ok) in [([1, 1], true), ([1, 2], false)] {
                 let meet =
                     |rank: usize| Shm::get(&name, rank as u32, 2, sizes[rank], &options).is_ok();

@@ -15,8 +15,8 @@ typedef struct slot {
 // Stands in for MPICH2's own barrier.
 static void reach(slot *slots, int rank, LONG stage) {
   InterlockedExchange(&slots[rank].stage, stage);
-  for (int naps = 0; slots[1 - rank].stage < stage; naps++) {
-    CHECK(naps < 60000);
+  for (int tries = 0; slots[1 - rank].stage < stage; tries++) {
+    CHECK(tries < 60000);
     Sleep(1);
   }
 }

@@ -8,14 +8,14 @@ use libc::{EINTR, EIO, EMFILE, ENOMEM, ENOSYS, EPERM, c_int, c_long};
 use mapmoor::{ErrorKind, Result, inventory};
 
 use crate::filter::{self, Call};
-use crate::jobs::{Job, Seat};
-use crate::{held, names, narrate};
+use crate::jobs::{Job, Task};
+use crate::{held, names, note_step};
 
-/// Calls in a polling loop are made any number of times.
+/// A polling loop repeats its calls without limit, so only this many of each are failed.
 const MOST_TURNS: u32 = 40;
 
-/// Runs a job whose rank `victim` is under `verdict`, which is also told whether the job has come to
-/// dropping its handles. Rank 0 starts first. Gives each rank's result.
+/// Runs a job, and gives each rank's result, the victim's first. For each system call of rank
+/// `victim`, `verdict` may give an error number; it is told whether that rank is dropping its handles.
 pub fn run(
     job: Job,
     victim: u32,
@@ -24,8 +24,9 @@ pub fn run(
 ) -> Vec<Result<()>> {
     let is_ending = AtomicBool::new(false);
     let play = |rank| {
+        // Either order is right. This makes the usual one the same from run to run.
         thread::sleep(Duration::from_millis(3) * rank);
-        let handles = (job.work)(Seat { timeout, ..job.seat(0, rank) });
+        let handles = (job.work)(Task { timeout, ..job.task(0, rank) });
         is_ending.fetch_or(rank == victim, Relaxed);
         handles.map(drop)
     };
@@ -36,19 +37,19 @@ pub fn run(
     });
     if job.name == "shm_table" {
         // That name is the caller's to remove.
-        let _ = fs::remove_file(format!("/dev/shm/{}", job.seat(0, 0).name()));
+        let _ = fs::remove_file(format!("/dev/shm/{}", job.task(0, 0).name()));
     }
     results
 }
 
-/// Fails the calls that `number` and `turn` pick, or with no turn all of that number.
+/// Fails system call `number` when it has been made `turn` times before, or with no turn always.
 fn fail(job: Job, victim: u32, number: c_long, turn: Option<u32>, error: c_int) {
     let name = job.name;
-    narrate(format!(
+    note_step(format!(
         "rank {victim} of {name} gets error {error} from call {number}, at turn {turn:?}"
     ));
     let (before, mut seen, mut may_leave_names) = (held(), 0, turn.is_none());
-    // One tick, since the peer often waits in vain.
+    // The peer often waits for a rank that has failed. A timeout is as good a result as any other.
     let results = run(job, victim, Duration::from_millis(1), |call, is_ending| {
         seen += u32::from(call.number == number);
         let fails = call.number == number && turn.is_none_or(|turn| turn + 1 == seen);

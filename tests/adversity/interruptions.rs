@@ -9,7 +9,7 @@ use std::time::Duration;
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
 
 use crate::common::in_fork;
-use crate::jobs::{Job, Seat};
+use crate::jobs::{Job, Task};
 
 /// Threads that do a job over and over, and expect it to succeed.
 struct Ranks {
@@ -26,9 +26,9 @@ impl Ranks {
             thread::spawn(move || {
                 for run in (1..).take_while(|&run| run < runs[1].load(SeqCst)) {
                     runs[0].fetch_max(run, SeqCst);
-                    (job.work)(job.seat(run, rank)).unwrap();
+                    (job.work)(job.task(run, rank)).unwrap();
                     // The files of earlier runs would fill `/dev/shm`.
-                    let _ = std::fs::remove_file(format!("/dev/shm/{}", job.seat(run, 0).name()));
+                    let _ = std::fs::remove_file(format!("/dev/shm/{}", job.task(run, 0).name()));
                 }
             })
         };
@@ -75,7 +75,7 @@ pub fn forks(job: Job) {
     Ranks::start(job).endure(20, |_| {
         in_fork(|| {
             nix::unistd::alarm::set(30);
-            (in_child.work)(Seat { ranks: 1, ..job.seat(u32::MAX - std::process::id(), 0) })
+            (in_child.work)(Task { ranks: 1, ..job.task(u32::MAX - std::process::id(), 0) })
                 .unwrap();
         });
     });

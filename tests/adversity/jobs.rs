@@ -23,12 +23,12 @@ pub type Handles = Box<dyn Any>;
 pub struct Job {
     pub name: &'static str,
     pub ranks: u32,
-    pub work: fn(Seat) -> Result<Handles>,
+    pub work: fn(Task) -> Result<Handles>,
 }
 
-/// One rank's place in a run of a job.
+/// One rank's share of one run of a job.
 #[derive(Clone, Copy)]
-pub struct Seat {
+pub struct Task {
     /// Tells the run from others that go on meanwhile.
     pub run: u32,
     pub rank: u32,
@@ -37,12 +37,12 @@ pub struct Seat {
 }
 
 impl Job {
-    pub fn seat(self, run: u32, rank: u32) -> Seat {
-        Seat { run, rank, ranks: self.ranks, timeout: Duration::from_secs(60) }
+    pub fn task(self, run: u32, rank: u32) -> Task {
+        Task { run, rank, ranks: self.ranks, timeout: Duration::from_secs(60) }
     }
 }
 
-impl Seat {
+impl Task {
     pub fn name(self) -> String {
         format!("job-{}", self.run)
     }
@@ -67,76 +67,76 @@ fn loading(mode: Mode) -> loader::Options {
     options
 }
 
-pub fn loader_locked(_: Seat) -> Result<Handles> {
+pub fn loader_locked(_: Task) -> Result<Handles> {
     // SAFETY: nothing changes the model.
     load(unsafe { Loader::map(MODEL, &loading(Mode::Lock)) }?, 0)
 }
 
-pub fn loader_copies(_: Seat) -> Result<Handles> {
+pub fn loader_copies(_: Task) -> Result<Handles> {
     let file = fs::File::open(MODEL).map_err(|_| mapmoor::Error::new(ErrorKind::Io, "cannot open"));
     // SAFETY: nothing changes the model.
     load(unsafe { Loader::map_file(file?, 3, None, &loading(Mode::TryLock)) }?, 3)
 }
 
-pub fn loader_prefetch(_: Seat) -> Result<Handles> {
+pub fn loader_prefetch(_: Task) -> Result<Handles> {
     // SAFETY: nothing changes the model.
     load(unsafe { Loader::map(MODEL, &loading(Mode::Prefetch)) }?, 0)
 }
 
-fn get(seat: Seat, size: u64, choose: impl FnOnce(&mut shm::Options)) -> Result<Shm> {
+fn get(task: Task, size: u64, choose: impl FnOnce(&mut shm::Options)) -> Result<Shm> {
     let mut options = shm::Options::default();
-    options.timeout = Some(seat.timeout);
+    options.timeout = Some(task.timeout);
     choose(&mut options);
-    Shm::get(seat.name(), seat.rank, seat.ranks, size, &options)
+    Shm::get(task.name(), task.rank, task.ranks, size, &options)
 }
 
 /// Each rank writes a byte, which the next one reads.
-fn share(seat: Seat, shm: Shm) -> Result<Handles> {
+fn share(task: Task, shm: Shm) -> Result<Handles> {
     let (cell, next) =
-        (|rank: u32| shm.address().as_ptr().wrapping_add(rank as usize), seat.rank + 1);
+        (|rank: u32| shm.address().as_ptr().wrapping_add(rank as usize), task.rank + 1);
     // SAFETY: the byte is in the segment, and is this rank's until the barrier.
-    unsafe { cell(seat.rank).write(7) };
+    unsafe { cell(task.rank).write(7) };
     shm.barrier()?;
     // SAFETY: the barrier has ended all writing.
-    assert_eq!(unsafe { cell(next % seat.ranks).read() }, 7);
+    assert_eq!(unsafe { cell(next % task.ranks).read() }, 7);
     Ok(Box::new(shm))
 }
 
-pub fn shm_anonymous(seat: Seat) -> Result<Handles> {
+pub fn shm_anonymous(task: Task) -> Result<Handles> {
     assert_ne!(shm::unique_name()?, shm::unique_name()?);
-    let shm = get(seat, 4096, |_| ())?;
+    let shm = get(task, 4096, |_| ())?;
     let (mut here, mut there) = ([0], [0u8]);
     let address = there.as_mut_ptr().expose_provenance() as u64;
     // SAFETY: the byte is this function's own.
-    unsafe { shm.peer_write(seat.rank, address, &[9])? };
-    shm.peer_read(seat.rank, address, &mut here)?;
+    unsafe { shm.peer_write(task.rank, address, &[9])? };
+    shm.peer_read(task.rank, address, &mut here)?;
     assert_eq!(here, [9]);
-    share(seat, shm)
+    share(task, shm)
 }
 
-pub fn shm_posix(seat: Seat) -> Result<Handles> {
-    share(seat, get(seat, 3 * MIB, |it| it.backend = Backend::Posix)?)
+pub fn shm_posix(task: Task) -> Result<Handles> {
+    share(task, get(task, 3 * MIB, |it| it.backend = Backend::Posix)?)
 }
 
-pub fn shm_system_v(seat: Seat) -> Result<Handles> {
-    share(seat, get(seat, 3 * MIB, |it| it.backend = Backend::SystemV)?)
+pub fn shm_system_v(task: Task) -> Result<Handles> {
+    share(task, get(task, 3 * MIB, |it| it.backend = Backend::SystemV)?)
 }
 
-pub fn shm_table(seat: Seat) -> Result<Handles> {
+pub fn shm_table(task: Task) -> Result<Handles> {
     let table = (Backend::Posix, Meeting::Mpich2Table);
-    share(seat, get(seat, 4096, |it| (it.backend, it.meeting) = table)?)
+    share(task, get(task, 4096, |it| (it.backend, it.meeting) = table)?)
 }
 
-pub fn shm_huge(seat: Seat) -> Result<Handles> {
-    share(seat, get(seat, 2 * MIB, |it| it.huge_pages = Some(HugePages::Prefer))?)
+pub fn shm_huge(task: Task) -> Result<Handles> {
+    share(task, get(task, 2 * MIB, |it| it.huge_pages = Some(HugePages::Prefer))?)
 }
 
-pub fn shm_private(seat: Seat) -> Result<Handles> {
+pub fn shm_private(task: Task) -> Result<Handles> {
     shm::scope()?;
-    Ok(Box::new(get(seat, MIB, |it| it.backend = Backend::Private)?))
+    Ok(Box::new(get(task, MIB, |it| it.backend = Backend::Private)?))
 }
 
-pub fn arena(_: Seat) -> Result<Handles> {
+pub fn arena(_: Task) -> Result<Handles> {
     let options = arena::Options::default();
     let server = Arena::create_for_file(MODEL, 3 * MIB, &options)?;
     let client = Arena::attach(server.key(), 0, &options)?;
@@ -149,13 +149,13 @@ pub fn arena(_: Seat) -> Result<Handles> {
     Ok(Box::new((server, client, twin, other)))
 }
 
-fn write_and_read(seat: Seat, write_behind: bool) -> Result<Handles> {
-    let Seat { rank, ranks, .. } = seat;
+fn write_and_read(task: Task, write_behind: bool) -> Result<Handles> {
+    let Task { rank, ranks, .. } = task;
     let mut options = sharedfp::Options::default();
-    (options.write_behind, options.timeout) = (Some(write_behind), Some(seat.timeout));
+    (options.write_behind, options.timeout) = (Some(write_behind), Some(task.timeout));
     options.truncate = true;
-    let path = format!("{FOLDER}/{}", seat.name());
-    let file = SharedFile::open(path, seat.name(), rank, ranks, &options)?;
+    let path = format!("{FOLDER}/{}", task.name());
+    let file = SharedFile::open(path, task.name(), rank, ranks, &options)?;
     let (own, mut record) = ([1 + rank as u8; 4], [0; 4]);
     file.write_ordered(&own)?;
     file.write(b"any ")?;
@@ -170,15 +170,15 @@ fn write_and_read(seat: Seat, write_behind: bool) -> Result<Handles> {
     Ok(Box::new(()))
 }
 
-pub fn sharedfp_direct(seat: Seat) -> Result<Handles> {
-    write_and_read(seat, false)
+pub fn sharedfp_direct(task: Task) -> Result<Handles> {
+    write_and_read(task, false)
 }
 
-pub fn sharedfp_behind(seat: Seat) -> Result<Handles> {
-    write_and_read(seat, true)
+pub fn sharedfp_behind(task: Task) -> Result<Handles> {
+    write_and_read(task, true)
 }
 
-pub fn hugepage(_: Seat) -> Result<Handles> {
+pub fn hugepage(_: Task) -> Result<Handles> {
     struct Block(std::ptr::NonNull<u8>);
     impl Drop for Block {
         fn drop(&mut self) {

@@ -21,16 +21,17 @@ fn prepared(body: impl FnOnce()) {
         return common::skip("an emulator stands between the library and the kernel");
     }
     common::isolated(|| {
-        narrate("it starts".into());
+        note_step("it starts".into());
         jobs::make_model();
         body();
     });
 }
 
-/// Has a panic in any thread say what was going on, and end the process: the others may be stuck.
-fn narrate(story: String) {
+/// From now on, a panic in any thread prints `step` and ends the process, since the other threads
+/// may be stuck.
+fn note_step(step: String) {
     panic::set_hook(Box::new(move |panic| {
-        eprintln!("when {story}: {panic}");
+        eprintln!("when {step}: {panic}");
         process::exit(1);
     }));
 }
@@ -49,7 +50,7 @@ fn held() -> Vec<String> {
     mappings.lines().filter(is_ours).map(String::from).chain(targets).collect()
 }
 
-/// The segments and records that have a name.
+/// The segments and control files that have a name.
 fn names() -> Vec<String> {
     common::leftovers().into_iter().filter(|name| name != jobs::FOLDER).collect()
 }

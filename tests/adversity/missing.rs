@@ -8,8 +8,8 @@ use mapmoor::{ErrorKind, Result, inventory};
 
 use crate::common::{assert_fails, is_sanitized, shell, skip};
 use crate::filter::{self, Call};
-use crate::jobs::{Job, Seat};
-use crate::{JOBS, faults, names, narrate, prepared};
+use crate::jobs::{Job, Task};
+use crate::{JOBS, faults, names, note_step, prepared};
 
 /// Runs each job alone while the calls that `is_missing` picks fail, and gives it to `check`.
 fn without(is_missing: fn(Call) -> bool, error: c_int, check: impl Fn(&str, Result<()>)) {
@@ -18,13 +18,13 @@ fn without(is_missing: fn(Call) -> bool, error: c_int, check: impl Fn(&str, Resu
     }
     let mut was_missed = false;
     for &job in JOBS {
-        narrate(format!("{} gets error {error}", job.name));
+        note_step(format!("{} gets error {error}", job.name));
         let mut results = faults::run(Job { ranks: 1, ..job }, 0, Duration::MAX, |call, _| {
             was_missed |= is_missing(call);
             is_missing(call).then_some(error)
         });
         check(job.name, results.remove(0));
-        // A record is removed only under its lock, so with no locks an empty one stays.
+        // A control file is removed only under its lock, so with no locks an empty one stays.
         assert!(names().iter().all(|name| fs::read(name).is_ok_and(|bytes| bytes.is_empty())));
         inventory::remove_stale().unwrap();
         assert_eq!(names(), [""; 0]);
@@ -106,8 +106,8 @@ fn without_proc_and_sys_groups_say_why_not_and_the_rest_works() {
     prepared(|| {
         shell("mount -t tmpfs tmpfs /sys && mount -t tmpfs tmpfs /proc");
         for job in JOBS {
-            narrate(format!("{} runs", job.name));
-            let result = (job.work)(Seat { ranks: 1, ..job.seat(0, 0) }).map(drop);
+            note_step(format!("{} runs", job.name));
+            let result = (job.work)(Task { ranks: 1, ..job.task(0, 0) }).map(drop);
             match job.name.starts_with("sh") {
                 true => assert_fails(result, ErrorKind::NotFound, &["/proc"]),
                 false => result.unwrap(),

@@ -204,7 +204,7 @@ fn the_mode_is_private_unless_set() {
 }
 
 #[test]
-fn another_user_neither_enters_nor_lures() {
+fn no_user_gets_into_another_s_arena_unasked() {
     let role = creator();
     if !common::can_be_another_user() {
         return;

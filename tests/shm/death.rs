@@ -9,7 +9,7 @@ use crate::rank::{self, Plan, SHARED};
 fn a_death_during_the_meeting_is_named_to_every_waiting_rank() {
     let role = rank::role();
     for backend in SHARED.iter().chain(&["posix+table"]) {
-        // The first to arrive hosts the meeting, so both it and another are tried.
+        // The first to arrive sets the group up, so both it and a later one are tried.
         for victim in [0, 1] {
             let plan = Plan::new(backend, 4);
             let mut ranks: Vec<_> = (0..3).map(|rank| plan.arrive(&role, rank)).collect();
@@ -91,7 +91,7 @@ mod linux {
 
     #[test]
     fn a_child_forked_during_a_get_keeps_nobody_waiting() {
-        let role = common::role("host", |arguments| {
+        let role = common::role("first", |arguments| {
             let (plan, rank) = Plan::from(&arguments);
             thread::spawn(move || plan.get(rank).map(drop));
             rank::eventually(|| {
@@ -101,31 +101,31 @@ mod linux {
             thread::sleep(Duration::MAX);
         });
         let plan = Plan::new("anonymous", 2);
-        let mut host = Child::start(plan.command(&role, &[], 0));
-        let child = Pid::from_raw(host.hear().parse().unwrap());
+        let mut first = Child::start(plan.command(&role, &[], 0));
+        let child = Pid::from_raw(first.hear().parse().unwrap());
         // Until it has run its fork handler.
         thread::sleep(Duration::from_millis(200));
-        kill(Pid::from_raw(host.id() as i32), Signal::SIGKILL).unwrap();
+        kill(Pid::from_raw(first.id() as i32), Signal::SIGKILL).unwrap();
         let error = Plan { timeout_ms: 100, ..plan }.get(1).err().unwrap();
         assert!(error.to_string().contains("rank 0"), "{error}");
         kill(child, None).expect("the child lives");
     }
 
     #[test]
-    fn a_process_that_is_stuck_at_the_gate_hangs_nobody() {
+    fn a_process_that_is_stuck_with_the_control_file_locked_hangs_nobody() {
         common::isolated(|| {
             let plan = Plan { timeout_ms: 100, ..Plan::new("posix", 1) };
             let segment = plan.get(0).unwrap();
             let path =
                 common::leftovers().into_iter().find(|path| path.contains("-group-")).unwrap();
-            let record = fs::File::options().write(true).open(path).unwrap();
+            let control = fs::File::options().write(true).open(path).unwrap();
             // SAFETY: all zeros is a valid `flock`.
-            let gate = libc::flock {
+            let first_byte = libc::flock {
                 l_type: libc::F_WRLCK as _,
                 l_len: 1,
                 ..unsafe { std::mem::zeroed() }
             };
-            nix::fcntl::fcntl(&record, nix::fcntl::F_SETLK(&gate)).unwrap();
+            nix::fcntl::fcntl(&control, nix::fcntl::F_SETLK(&first_byte)).unwrap();
             // In a child, since closing any descriptor of the file would lift this process's lock.
             common::in_fork(|| common::assert_fails(plan.get(0), Timeout, &["stopped or slow"]));
             drop(segment);

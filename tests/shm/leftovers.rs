@@ -19,7 +19,7 @@ fn crash(plan: &Plan, role: &common::Role) {
     ranks.into_iter().for_each(Child::kill);
 }
 
-fn record() -> File {
+fn control_file() -> File {
     let name = leftovers().into_iter().find(|name| name.contains("mapmoor-group")).unwrap();
     File::options().write(true).open(name).unwrap()
 }
@@ -191,11 +191,11 @@ fn sizes_have_64_bits() {
 fn junk_in_control_data_is_an_error_for_newcomers_and_waiters() {
     let role = rank::role();
     isolated(|| {
-        // The magic, the count of ranks, the name's length, the barrier's words, and a seat.
+        // The magic, the count of ranks, the name's length, the barrier's words, and a rank's state.
         for offset in [0, 12, 64, 384, 388, 448] {
             let plan = Plan::new("posix", 2);
             let mut ranks = plan.meet(&role);
-            record().write_all_at(&[0x5a; 4], offset).unwrap();
+            control_file().write_all_at(&[0x5a; 4], offset).unwrap();
             ranks[0].tell("barrier");
             ranks[0].expect_failure(Corrupt, &["junk"]);
             if !(384..448).contains(&offset) {
@@ -213,7 +213,7 @@ fn a_later_format_is_refused_and_kept() {
     isolated(|| {
         let plan = Plan::new("posix", 1);
         crash(&plan, &role);
-        record().write_all_at(&2u32.to_ne_bytes(), 8).unwrap();
+        control_file().write_all_at(&2u32.to_ne_bytes(), 8).unwrap();
         assert_fails(plan.get(0), Unsupported, &["format 2"]);
         assert!(inventory::remove_stale().unwrap().is_empty());
         assert_eq!(leftovers().len(), 2);

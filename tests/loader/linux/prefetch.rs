@@ -56,13 +56,13 @@ fn threads_start_only_when_asked_take_no_signals_and_stop_at_close() {
             assert_eq!(status("Threads:"), threads);
         }
         let loader = sample.open(Mode::Prefetch);
-        let deaf_workers = || {
+        let workers_with_signals_blocked = || {
             let tasks = fs::read_dir("/proc/self/task").unwrap();
             let tasks =
                 tasks.map(|it| fs::read_to_string(it.unwrap().path().join("status")).unwrap());
             tasks.filter(|it| it.contains("mapmoor-fetch") && it.contains("SigBlk:\tffff")).count()
         };
-        eventually(|| deaf_workers() == 4);
+        eventually(|| workers_with_signals_blocked() == 4);
         let _buffer = loader.load(0, 1 << 30).unwrap();
         drop(loader);
         assert!(cached(&sample, 0..1 << 30) < 1 << 30);
