@@ -42,16 +42,19 @@ fn they_share_a_segment() {
         segment.barrier().unwrap();
         assert_eq!(widths[1 - rank as usize].load(Relaxed), OTHER_BITS);
     }
-    let role = common::role("rank", |it| swap_widths(&it.get::<String>(0), it.get(1), 1));
+    let role = common::role("rank", |it| swap_widths(&it.get::<String>(0), it.get(1), it.get(2)));
     let Some(partner) = partner() else { return };
     for backend in 0..BACKENDS.len() {
         // Whichever comes first makes the control data, so each gets its turn.
-        for delay in [0, 200] {
+        for partner_s_rank in [0, 1] {
             let name = shm::unique_name().unwrap();
-            let other = start(&partner, &role, &[&name, &backend]);
-            std::thread::sleep(std::time::Duration::from_millis(delay));
-            swap_widths(&name, backend, 0);
-            other.finish();
+            let spawn = |rank: u32| match rank == partner_s_rank {
+                true => start(&partner, &role, &[&name, &backend, &rank]),
+                false => role.spawn(&[&name, &backend, &rank]),
+            };
+            let first = spawn(0);
+            first.await_arrival(&name, 0, 0);
+            [spawn(1), first].into_iter().for_each(Child::finish);
         }
     }
 }

@@ -3,9 +3,9 @@
 
 import itertools
 import os
+import re
 import signal
 import sys
-import time
 import unittest
 from pathlib import Path
 
@@ -30,11 +30,22 @@ class Case(unittest.TestCase):
         program = BUILD / f"rank_{self.variant}_{kind}"
         return Puppet(self, *wrapper, program, self.key, size, rank, ranks, shared, env=env)
 
+    def has_marked_the_table(self, puppet: Puppet, rank: int) -> bool:
+        """Whether a rank has stored its mark, which is the last step of arriving."""
+        maps = Path(f"/proc/{puppet.pid}/maps").read_text()
+        segment = re.search(rf"^(\w+)-.*(/dev/shm/{self.key}$|/SYSV)", maps, re.MULTILINE)
+        if not segment:
+            return False
+        with open(f"/proc/{puppet.pid}/mem", "rb", buffering=0) as memory:
+            mark = os.pread(memory.fileno(), 4, int(segment[1], 16) + SIZE + 12 * rank)
+        return int.from_bytes(mark, sys.byteorder) == (rank or 0x12345678)
+
     def arrive(self, kind, rank, ranks=2, **options):
         puppet = self.start(kind, rank, ranks, **options)
-        maps = Path(f"/proc/{puppet.pid}/maps")
-        eventually(lambda: f"/{self.key}" in maps.read_text() or "SYSV" in maps.read_text())
-        time.sleep(0.1)
+        eventually(lambda: self.has_marked_the_table(puppet, rank))
+        # It sleeps only after it has looked for the others. An original never sleeps.
+        stat = Path(f"/proc/{puppet.pid}/stat")
+        eventually(lambda: kind == "original" or ") S " in stat.read_text())
         return puppet
 
     def meet(self, *kinds):

@@ -21,6 +21,15 @@ static void reach(slot *slots, int rank, LONG stage) {
   }
 }
 
+static void await_section(const char *key) {
+  HANDLE section = NULL;
+  for (int tries = 0; !(section = OpenFileMappingA(FILE_MAP_READ, FALSE, key)); tries++) {
+    CHECK(tries < 60000);
+    Sleep(1);
+  }
+  CloseHandle(section);
+}
+
 static void play(const char *key, int rank) {
   static const char secret[] = "secret";
   MPIDI_PG_t group = {.size = RANKS};
@@ -61,7 +70,7 @@ int main(int argc, char **argv) {
     char key[64];
     snprintf(key, sizeof key, "mapmoor-test-%lu-%d", GetCurrentProcessId(), turn);
     const child other = child_start(argv[argc - 1], rank ? "0" : "1", key);
-    if (turn >= 2) Sleep(500);
+    if (turn >= 2) await_section(key);
     play(key, rank);
     CHECK_EQ(child_wait(other), 0);
     CHECK(OpenFileMappingA(FILE_MAP_READ, FALSE, key) == NULL);

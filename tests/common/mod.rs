@@ -9,6 +9,7 @@
 mod linux;
 #[cfg(unix)]
 mod unix;
+mod waiting;
 
 use std::fmt::Display;
 use std::io::{BufRead, BufReader, Write};
@@ -21,6 +22,7 @@ pub use linux::*;
 use mapmoor::{ErrorKind, Result};
 #[cfg(unix)]
 pub use unix::*;
+pub use waiting::eventually;
 
 const ROLE: &str = "MAPMOOR_TEST_ROLE";
 const ARGUMENTS: &str = "MAPMOOR_TEST_ARGUMENTS";

@@ -1,5 +1,7 @@
 //! Forked children and other users.
 
+use std::fs::File;
+use std::io::Read;
 use std::{env, io, panic};
 
 use nix::sys::wait::{WaitStatus, waitpid};
@@ -41,7 +43,15 @@ pub fn in_fork(body: impl FnOnce()) {
     assert_eq!(waitpid(child, None), Ok(WaitStatus::Exited(child, 0)));
 }
 
-/// Forks a child that lives until the test drops this role's [`Child`](super::Child).
+/// Forks a child that lives until the test drops this role's [`Child`](super::Child). Returns once
+/// the child has run its fork handlers.
 pub fn fork_until_input_ends() -> Pid {
-    fork(|| drop(io::copy(&mut io::stdin(), &mut io::sink())))
+    let (reader, writer) = unistd::pipe().unwrap();
+    let child = fork(|| {
+        unistd::write(&writer, b"!").unwrap();
+        drop(io::copy(&mut io::stdin(), &mut io::sink()));
+    });
+    drop(writer);
+    File::from(reader).read_exact(&mut [0]).unwrap();
+    child
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use mapmoor::ErrorKind::*;
 use mapmoor::sharedfp::{Access, Options, Progress, SharedFile, Whence};
@@ -157,32 +157,26 @@ fn only_files_with_offsets_open() {
 fn a_waiting_rank_drives_progress_which_can_end_the_wait() {
     let folder = tempdir().unwrap();
     let (job, calls) = (Job::new(&folder, 2, false), Arc::new(AtomicU32::new(0)));
+    let (is_open, has_left) = (Arc::new(AtomicBool::new(false)), AtomicBool::new(false));
     job.run(|rank| {
-        let (mut job, counted) = (job.clone(), calls.clone());
         if rank == 0 {
-            job.options.progress =
-                Some(Progress::new(move || match counted.fetch_add(1, Relaxed) {
-                    1_000_000_000.. => ControlFlow::Break(()),
-                    _ => ControlFlow::Continue(()),
-                }));
-            return assert_fails(
-                job.open(0).unwrap().write_ordered(b"x"),
-                Cancelled,
-                &["progress"],
-            );
+            let (mut job, calls, stops) = (job.clone(), calls.clone(), is_open.clone());
+            job.options.progress = Some(Progress::new(move || {
+                calls.fetch_add(1, Relaxed);
+                if stops.load(Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            }));
+            let file = job.open(0).unwrap();
+            is_open.store(true, Relaxed);
+            assert_fails(file.write_ordered(b"x"), Cancelled, &["progress"]);
+            drop(file);
+            has_left.store(true, Relaxed);
+        } else {
+            // Like a peer that needs a message from the waiting rank before it can go on.
+            common::eventually(|| calls.load(Relaxed) >= 10);
+            let file = job.open(1).unwrap();
+            common::eventually(|| has_left.load(Relaxed));
+            assert_fails(file.close(), PeerGone, &["rank 0"]);
         }
-        // Like a peer that needs a message from the waiting rank before it can go on.
-        while calls.load(Relaxed) < 10 {
-            std::thread::yield_now();
-        }
-        let file = job.open(1).unwrap();
-        std::thread::sleep(std::time::Duration::from_millis(200));
-        calls.store(1_000_000_000, Relaxed);
-        while calls.load(Relaxed) == 1_000_000_000 {
-            std::thread::yield_now();
-        }
-        std::thread::sleep(std::time::Duration::from_millis(200));
-        assert_fails(file.close(), PeerGone, &["rank 0"]);
     });
 }
 
@@ -247,11 +241,7 @@ fn a_host_s_many_pointers_take_few_descriptors_and_still_notice_a_death() {
 fn a_wait_that_has_succeeded_for_the_others_is_not_cancelled() {
     let folder = tempdir().unwrap();
     let (job, stage) = (Job::new(&folder, 2, false), Arc::new(AtomicU32::new(0)));
-    let reach = |stage: &AtomicU32, wanted| {
-        while stage.load(Relaxed) < wanted {
-            std::thread::yield_now();
-        }
-    };
+    let reach = |stage: &AtomicU32, wanted| common::eventually(|| stage.load(Relaxed) >= wanted);
     job.run(|rank| {
         let (mut job, seen) = (job.clone(), stage.clone());
         // Once armed, it lets the other rank through, and only then asks to stop.

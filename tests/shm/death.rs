@@ -52,7 +52,7 @@ fn a_rank_that_releases_early_is_named() {
 
 #[cfg(target_os = "linux")]
 mod linux {
-    use std::time::Duration;
+    use std::time::{Duration, Instant};
     use std::{fs, thread};
 
     use nix::sys::signal::{Signal, kill};
@@ -94,7 +94,7 @@ mod linux {
         let role = common::role("first", |arguments| {
             let (plan, rank) = Plan::from(&arguments);
             thread::spawn(move || plan.get(rank).map(drop));
-            rank::eventually(|| {
+            common::eventually(|| {
                 fs::read_to_string("/proc/self/maps").unwrap().contains("mapmoor-group")
             });
             common::say(common::fork_until_input_ends());
@@ -103,8 +103,6 @@ mod linux {
         let plan = Plan::new("anonymous", 2);
         let mut first = Child::start(plan.command(&role, &[], 0));
         let child = Pid::from_raw(first.hear().parse().unwrap());
-        // Until it has run its fork handler.
-        thread::sleep(Duration::from_millis(200));
         kill(Pid::from_raw(first.id() as i32), Signal::SIGKILL).unwrap();
         let error = Plan { timeout_ms: 100, ..plan }.get(1).err().unwrap();
         assert!(error.to_string().contains("rank 0"), "{error}");
@@ -140,8 +138,13 @@ mod linux {
             let mut first = plan.arrive(&role, 0);
             let pid = Pid::from_raw(first.id() as i32);
             kill(pid, Signal::SIGSTOP).unwrap();
-            let mut second = Plan { timeout_ms: 50, ..plan }.start(&role, 1);
+            let mut second = Plan { timeout_ms: 50, ..plan.clone() }.start(&role, 1);
+            // An anonymous segment must come from the stopped rank.
+            if *backend != "anonymous" {
+                second.await_arrival(&plan.name, 1, 1);
+            }
             second.tell("barrier");
+            // Many times its timeout. Any longer is just as good.
             thread::sleep(Duration::from_millis(400));
             kill(pid, Signal::SIGCONT).unwrap();
             assert_eq!(
@@ -174,18 +177,19 @@ mod linux {
         baseline.hear();
         let plans = ["anonymous", "posix", "posix+table"].map(|backend| Plan::new(backend, 2));
         let ranks = plans.each_ref().map(|plan| plan.arrive(&role, 0));
-        let (start, before) =
-            (std::time::Instant::now(), ranks.each_ref().map(|rank| usage(rank.id())));
-        thread::sleep(Duration::from_secs(1));
-        for (rank, before) in ranks.iter().zip(before) {
-            let [threads, ticks, wakes] = usage(rank.id());
-            assert_eq!(threads, usage(baseline.id())[0]);
-            assert!(ticks - before[1] < 10, "it spins");
-            assert!(
-                ((wakes - before[2]) as f64) < 60.0 * start.elapsed().as_secs_f64(),
-                "it polls"
-            );
-        }
+        // A rank is busier just after it arrives, so this waits for one quiet second.
+        common::eventually(|| {
+            let start = Instant::now();
+            let before = ranks.each_ref().map(|rank| usage(rank.id()));
+            thread::sleep(Duration::from_secs(1));
+            ranks.iter().zip(before).all(|(rank, before)| {
+                let [threads, ticks, wakes] = usage(rank.id());
+                assert_eq!(threads, usage(baseline.id())[0]);
+                let (ticks, wakes) = (ticks - before[1], wakes - before[2]);
+                println!("it ran for {ticks} ticks, and woke {wakes} times");
+                ticks < 10 && (wakes as f64) < 60.0 * start.elapsed().as_secs_f64()
+            })
+        });
         for (plan, rank) in plans.iter().zip(ranks) {
             let segment = plan.get(1).unwrap();
             rank.finish();

@@ -40,7 +40,7 @@ fn a_segment_that_another_user_laid_out_is_not_used() {
     isolated(|| {
         let open = Plan { mode: 0o666, ..Plan::new("posix", 2) };
         let mut other = start_as_another_user(&open, &role, 0);
-        rank::eventually(|| common::leftovers().len() == 2);
+        common::eventually(|| common::leftovers().len() == 2);
         assert_fails(Plan { mode: 0o600, ..open.clone() }.get(1), Denied, &["user 12345"]);
         assert_fails(Plan { mode: 0o660, ..open.clone() }.get(1), Denied, &["mode 0666"]);
         let _asked_for = open.get(1).unwrap();

@@ -122,7 +122,7 @@ fn ranks_that_never_arrive_are_named() {
         let plan = Plan::new(backend, 7);
         let mut patient = plan.arrive(&role, 2);
         let words = ["ranks 1, 3-6 did not arrive"];
-        assert_fails(Plan { timeout_ms: 100, ..plan }.get(0), Timeout, &words);
+        assert_fails(Plan { timeout_ms: 100, ..plan }.get_when_unlocked(0), Timeout, &words);
         patient.expect_failure(Timeout, &words);
         patient.finish();
     }
@@ -170,7 +170,8 @@ fn a_clashing_job_does_not_disturb_a_group_that_has_met() {
         let plan = Plan::new(backend, 2);
         let mut ranks = plan.meet(&role);
         assert_fails(plan.get(1), InUse, &["rank 1"]);
-        assert_fails(Plan { ranks: 5, timeout_ms: 50, ..plan }.get(4), InUse, &["earlier group"]);
+        let larger = Plan { ranks: 5, timeout_ms: 50, ..plan };
+        assert_fails(larger.get_when_unlocked(4), InUse, &["earlier group"]);
         ranks.iter_mut().for_each(|rank| rank.tell("barrier"));
         ranks.iter_mut().for_each(|rank| assert_eq!(rank.hear(), "ok"));
         ranks.into_iter().for_each(common::Child::finish);
@@ -179,15 +180,17 @@ fn a_clashing_job_does_not_disturb_a_group_that_has_met() {
 
 #[test]
 fn a_slow_rank_is_never_timed_out() {
-    let plan = &Plan::new("anonymous", 2);
-    thread::scope(|scope| {
-        scope.spawn(|| {
-            let segment = plan.get(1).unwrap();
-            thread::sleep(Duration::from_millis(1500));
-            segment.barrier().unwrap();
-        });
-        Plan { timeout_ms: 1000, ..plan.clone() }.get(0).unwrap().barrier().unwrap();
-    });
+    let role = rank::role();
+    let plan = Plan::new("anonymous", 2);
+    let slow = plan.arrive(&role, 1);
+    let hasty = Plan { timeout_ms: 50, ..plan.clone() }.start(&role, 0);
+    let mut ranks = [hasty, slow];
+    ranks.iter_mut().for_each(|rank| assert_eq!(rank.hear(), "ok"));
+    ranks[0].tell("barrier");
+    ranks[0].await_arrival(&plan.name, 0, 2);
+    // Many times its timeout. Any longer is just as good.
+    thread::sleep(Duration::from_millis(400));
+    assert_eq!([ranks[1].ask("barrier"), ranks[0].hear()], ["ok"; 2]);
 }
 
 #[test]

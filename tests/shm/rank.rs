@@ -2,8 +2,7 @@
 #![allow(dead_code)]
 
 use std::process::Command;
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use mapmoor::Result;
 use mapmoor::shm::{self, Backend, Meeting, Options, Shm};
@@ -33,7 +32,14 @@ pub struct Plan {
 impl Plan {
     pub fn new(backend: &str, ranks: u32) -> Self {
         let name = shm::unique_name().unwrap();
-        Self { backend: backend.into(), name, ranks, size: 10_000, timeout_ms: 30_000, mode: 0o600 }
+        Self {
+            backend: backend.into(),
+            name,
+            ranks,
+            size: 10_000,
+            timeout_ms: 120_000,
+            mode: 0o600,
+        }
     }
 
     pub fn from(arguments: &Arguments) -> (Self, u32) {
@@ -71,6 +77,17 @@ impl Plan {
         Shm::get(&self.name, rank, self.ranks, self.size, &options)
     }
 
+    /// For a short timeout, which can also pass while another process has the control file locked.
+    /// Any process on the machine locks it for a moment, when it looks for stale segments.
+    pub fn get_when_unlocked(&self, rank: u32) -> Result<Shm> {
+        let mut result = None;
+        common::eventually(|| {
+            let error = result.insert(self.get(rank)).as_ref().err();
+            !error.is_some_and(|error| error.to_string().contains("stopped or slow"))
+        });
+        result.unwrap()
+    }
+
     pub fn command(&self, role: &Role, wrapper: &[&str], rank: u32) -> Command {
         role.command(
             wrapper,
@@ -94,12 +111,9 @@ impl Plan {
     /// Starts a rank, and returns when it has arrived.
     pub fn arrive(&self, role: &Role, rank: u32) -> Child {
         let child = self.start(role, rank);
-        if cfg!(target_os = "linux") {
-            // It maps the control file twice, the second time as it takes its seat.
-            let maps = || std::fs::read_to_string(format!("/proc/{}/maps", child.id())).unwrap();
-            eventually(|| maps().matches("mapmoor-group").count() >= 2);
-        }
-        thread::sleep(Duration::from_millis(if cfg!(target_os = "linux") { 60 } else { 700 }));
+        // These hold the control file's lock for a while after they arrive, but not in a barrier.
+        let barriers = ["posix", "system-v"].contains(&self.backend.as_str());
+        child.await_arrival(&self.name, rank, barriers.into());
         child
     }
 
@@ -117,15 +131,6 @@ pub fn started(command: Command) -> Child {
     child
 }
 
-#[track_caller]
-pub fn eventually(condition: impl Fn() -> bool) {
-    let start = Instant::now();
-    while !condition() {
-        assert!(start.elapsed() < Duration::from_secs(20), "it never happened");
-        thread::sleep(Duration::from_millis(2));
-    }
-}
-
 pub fn bytes(segment: &Shm) -> &[std::sync::atomic::AtomicU8] {
     // SAFETY: the segment is this long, and outlives the slice.
     unsafe {
@@ -141,7 +146,7 @@ fn obey(arguments: Arguments) {
     use std::sync::atomic::Ordering::Relaxed;
     let (plan, rank) = Plan::from(&arguments);
     say("getting");
-    let segment = plan.get(rank);
+    let segment = plan.get_when_unlocked(rank);
     common::report(segment.as_ref().map(|_| "ok").map_err(Clone::clone));
     let Ok(segment) = segment else { return };
     while let Some(line) = listen() {

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use mapmoor::loader::Mode;
@@ -10,6 +9,7 @@ use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{ForkResult, fork};
 
 use super::{alone, page_size, resident, status};
+use crate::common::eventually;
 use crate::{MIB, Sample};
 
 /// How much of `range` is in the page cache.
@@ -23,15 +23,6 @@ fn cached(sample: &Sample, range: Range<u64>) -> u64 {
         assert_eq!(libc::mincore(map.as_ptr().cast_mut().cast(), size, pages.as_mut_ptr()), 0);
     }
     pages.iter().filter(|&page| page & 1 == 1).count() as u64 * page_size()
-}
-
-#[track_caller]
-fn eventually(condition: impl Fn() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !condition() {
-        assert!(Instant::now() < deadline);
-        thread::sleep(Duration::from_millis(2));
-    }
 }
 
 #[test]
