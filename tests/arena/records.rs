@@ -4,6 +4,8 @@ use std::thread;
 
 use mapmoor::ErrorKind::*;
 use mapmoor::arena::{Arena, Options};
+use proptest::collection::vec;
+use proptest::prelude::*;
 
 use crate::common::{self, assert_fails, say};
 
@@ -23,13 +25,14 @@ pub fn read(arena: &Arena, offset: u64, len: usize) -> Vec<u8> {
 
 #[test]
 fn random_calls_agree_with_a_plain_vector() {
-    let mut random = fastrand::Rng::with_seed(1);
     // Sizes on both sides of where the trailer needs another page.
-    for size in [1, 3711, 3712, 3713, 4096, 50_000] {
+    let sizes = prop_oneof![1..300u64, 3711..=3713u64, Just(4096), 1..20_000u64];
+    let records = vec((1..=u8::MAX, common::any_size(9)), 0..150);
+    common::for_all(50, (sizes, records), |(size, records)| {
         let (arena, mut model) = (create(size), Vec::new());
         assert_eq!(attach(arena.key()).unwrap().size(), size);
-        for _ in 0..500 {
-            let record = vec![random.u8(1..); random.usize(1..300).min(random.usize(1..300))];
+        for (byte, len) in records {
+            let record = vec![byte; len as usize];
             if (model.len() + record.len()) as u64 <= size {
                 assert_eq!(arena.insert(&record).unwrap(), model.len() as u64);
                 model.extend(record);
@@ -43,7 +46,7 @@ fn random_calls_agree_with_a_plain_vector() {
         }
         model.resize(size as usize, 0);
         assert_eq!(read(&arena, 0, size as usize), model);
-    }
+    });
 }
 
 #[test]

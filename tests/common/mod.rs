@@ -7,6 +7,7 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
+mod property;
 #[cfg(unix)]
 mod unix;
 mod waiting;
@@ -20,6 +21,7 @@ use std::{env, thread};
 #[cfg(target_os = "linux")]
 pub use linux::*;
 use mapmoor::{ErrorKind, Result};
+pub use property::*;
 #[cfg(unix)]
 pub use unix::*;
 pub use waiting::eventually;

@@ -5,54 +5,105 @@ use std::ptr::NonNull;
 use std::sync::mpsc;
 use std::thread;
 
-use fastrand::Rng;
 use mapmoor::ErrorKind::*;
 use mapmoor::hugepage::{self, CACHE_LIMIT, Options, bytes_allocated};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::Index;
 
-use crate::common::assert_fails;
+use crate::common::{any_size, assert_fails, for_all};
 use crate::{MIB, alloc, alone, bytes, free, options};
 
-/// A size below 2^`bits`, as likely to have any number of digits.
-fn any_size(rng: &mut Rng, bits: u32) -> u64 {
-    let least = 1 << rng.u32(..bits);
-    rng.u64(least..2 * least)
+/// A block that is freed even if its case fails, so that the next case starts with an empty heap.
+struct Block {
+    start: NonNull<u8>,
+    size: u64,
+    alignment: u64,
+}
+
+unsafe impl Send for Block {}
+
+impl Block {
+    fn new(size: u64, alignment: u64, options: &Options) -> Self {
+        Self { start: hugepage::alloc(size, alignment, options).unwrap(), size, alignment }
+    }
+
+    fn address(&self) -> u64 {
+        self.start.addr().get() as u64
+    }
+
+    fn bytes<'a>(&self) -> &'a mut [u8] {
+        bytes(self.start, self.size)
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        let freed = unsafe { hugepage::free(self.start) };
+        assert!(freed.is_ok() || thread::panicking(), "{freed:?}");
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Step {
+    Alloc { size: u64, alignment: u64 },
+    Resize { block: Index, size: u64 },
+    Free { block: Index },
+}
+
+fn any_step() -> impl Strategy<Value = Step> {
+    let alignment = prop_oneof![19 => 0..13, 1 => 0..24].prop_map(|bits| 1u64 << bits);
+    prop_oneof![
+        5 => (any_size(21), alignment).prop_map(|(size, alignment)| Step::Alloc { size, alignment }),
+        3 => any::<Index>().prop_map(|block| Step::Free { block }),
+        1 => (any::<Index>(), any_size(21)).prop_map(|(block, size)| Step::Resize { block, size }),
+    ]
+}
+
+fn follow(steps: Vec<Step>) {
+    let (mut live, mut ends) = (Vec::<(Block, u8)>::new(), BTreeMap::new());
+    for (step, mark) in steps.into_iter().zip((1..=u8::MAX).cycle()) {
+        let is_empty = live.is_empty();
+        let mut take = |index: Index| {
+            let (block, mark) = live.swap_remove(index.index(live.len()));
+            ends.remove(&block.address());
+            assert_eq!(block.bytes().last(), Some(&mark));
+            block
+        };
+        let block = match step {
+            Step::Alloc { size, alignment } => Block::new(size, alignment, &Options::default()),
+            _ if is_empty => continue,
+            Step::Free { block } => {
+                drop(take(block));
+                continue;
+            }
+            Step::Resize { block, size } => {
+                let mut block = take(block);
+                let kept = bytes(block.start, block.size.min(size)).to_vec();
+                block.start = unsafe { hugepage::realloc(block.start, size) }.unwrap();
+                block.size = size;
+                assert!(block.bytes().starts_with(&kept));
+                block
+            }
+        };
+        let (start, end) = (block.address(), block.address() + block.size);
+        assert_eq!(start % block.alignment.max(64), 0);
+        assert!(ends.range(..end).next_back().is_none_or(|(_, &other)| other <= start));
+        ends.insert(start, end);
+        block.bytes().fill(mark);
+        live.push((block, mark));
+    }
 }
 
 #[test]
 fn random_blocks_are_aligned_disjoint_and_keep_their_bytes() {
     alone(|| {
-        let mut rng = Rng::with_seed(6);
-        let mut ends = BTreeMap::new();
-        let mut live: Vec<(NonNull<u8>, u64, u64, u8)> = Vec::new();
-        for _ in 0..30_000 {
-            let (size, mark) = (any_size(&mut rng, 21), rng.u8(..));
-            let (block, alignment) = if live.len() < rng.usize(1..600) {
-                let alignment = 1 << if rng.u8(..20) == 0 { rng.u32(..24) } else { rng.u32(..13) };
-                (hugepage::alloc(size, alignment, &Options::default()).unwrap(), alignment)
-            } else {
-                let (old, old_size, alignment, mark) = live.swap_remove(rng.usize(..live.len()));
-                ends.remove(&(old.addr().get() as u64));
-                assert_eq!(bytes(old, old_size).last(), Some(&mark));
-                if rng.u8(..4) > 0 {
-                    free(old);
-                    continue;
-                }
-                let kept = bytes(old, old_size.min(size)).to_vec();
-                let block = unsafe { hugepage::realloc(old, size) }.unwrap();
-                assert!(bytes(block, old_size.min(size)) == kept);
-                (block, alignment)
-            };
-            let start = block.addr().get() as u64;
-            assert_eq!(start % alignment.max(64), 0);
-            assert!(ends.range(..start + size).next_back().is_none_or(|(_, &end)| end <= start));
-            ends.insert(start, start + size);
-            bytes(block, size).fill(mark);
-            live.push((block, size, alignment, mark));
-        }
-        live.into_iter().for_each(|(block, ..)| free(block));
-        assert!(bytes_allocated() <= CACHE_LIMIT as u64);
-        hugepage::trim();
-        assert_eq!(bytes_allocated(), 0);
+        for_all(30, vec(any_step(), 0..1500), |steps| {
+            follow(steps);
+            assert!(bytes_allocated() <= CACHE_LIMIT as u64);
+            hugepage::trim();
+            assert_eq!(bytes_allocated(), 0);
+        });
     });
 }
 
@@ -85,24 +136,21 @@ fn a_small_block_does_not_keep_a_vast_one_in_memory() {
 #[test]
 fn long_churn_holds_little_more_than_the_live_bytes() {
     alone(|| {
-        let (mut rng, lazy) = (Rng::with_seed(6), options(|it| it.lazy = true));
-        let (mut blocks, mut live) = (Vec::new(), 0);
-        for _ in 0..100_000 {
-            let size = any_size(&mut rng, 22);
-            blocks.push((hugepage::alloc(size, 0, &lazy).unwrap(), size));
-            live += size;
-            while live > 256 * MIB {
-                let (block, size) = blocks.swap_remove(rng.usize(..blocks.len()));
-                free(block);
-                live -= size;
+        let lazy = options(|it| it.lazy = true);
+        // A pattern that repeats, since a list of every step would be too long to shrink.
+        for_all(2, vec((any_size(22), any::<Index>()), 1..5000), |pattern| {
+            let (mut blocks, mut live) = (Vec::new(), 0);
+            for (size, victim) in pattern.iter().cycle().take(50_000) {
+                blocks.push(Block::new(*size, 0, &lazy));
+                live += size;
+                while live > 256 * MIB {
+                    live -= blocks.swap_remove(victim.index(blocks.len())).size;
+                }
             }
-        }
-        hugepage::trim();
-        assert!(
-            bytes_allocated() <= 320 * MIB + CACHE_LIMIT as u64,
-            "{} MiB",
-            bytes_allocated() / MIB
-        );
+            hugepage::trim();
+            let held = bytes_allocated();
+            assert!(held <= 320 * MIB + CACHE_LIMIT as u64, "{} MiB", held / MIB);
+        });
     });
 }
 
@@ -122,27 +170,27 @@ fn a_block_that_grows_in_small_steps_seldom_moves() {
 #[test]
 fn any_thread_can_free_a_block() {
     alone(|| {
-        let (sender, receiver) = mpsc::sync_channel(100);
-        thread::scope(|scope| {
-            for seed in 0..10 {
-                let (sender, mut rng) = (sender.clone(), Rng::with_seed(seed));
-                scope.spawn(move || {
-                    for _ in 0..2000 {
-                        let size = any_size(&mut rng, 16);
-                        let block = bytes(alloc(size), size);
-                        block.fill(size as u8);
-                        sender.send(block).unwrap();
-                    }
-                });
-            }
-            drop(sender);
-            for block in receiver {
-                assert!(*block == vec![block.len() as u8; block.len()]);
-                free(NonNull::from(block).cast());
-            }
+        for_all(8, vec(vec(any_size(16), 0..1000), 1..=10), |sizes_by_thread| {
+            let (sender, receiver) = mpsc::sync_channel(100);
+            thread::scope(|scope| {
+                for sizes in sizes_by_thread {
+                    let sender = sender.clone();
+                    scope.spawn(move || {
+                        for size in sizes {
+                            let block = Block::new(size, 0, &Options::default());
+                            block.bytes().fill(size as u8);
+                            sender.send(block).unwrap();
+                        }
+                    });
+                }
+                drop(sender);
+                for block in receiver {
+                    assert!(*block.bytes() == vec![block.size as u8; block.size as usize]);
+                }
+            });
+            hugepage::trim();
+            assert_eq!(bytes_allocated(), 0);
         });
-        hugepage::trim();
-        assert_eq!(bytes_allocated(), 0);
     });
 }
 

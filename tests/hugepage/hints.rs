@@ -1,11 +1,13 @@
 //! Hints and sizes, as Open MPI defines them and as people type them.
 
-use fastrand::Rng;
 use mapmoor::ErrorKind::*;
 use mapmoor::Result;
 use mapmoor::hugepage::{Options, parse_size, query_among};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
 
-use crate::common::assert_fails;
+use crate::common::{assert_fails, for_all};
 use crate::{MIB, options};
 
 const GIB: u64 = 1 << 30;
@@ -18,12 +20,24 @@ fn query(hints: &str) -> Result<(u64, i32)> {
     query_with(hints, &Options::default())
 }
 
-/// The same text in random letter case, with random space around it.
-fn typed(rng: &mut Rng, text: &str) -> String {
-    let mut space = || rng.choice(["", "", " ", "\t", "\r\n", "\u{a0}"]).unwrap();
-    let (before, after) = (space(), space());
-    let letters = text.chars().map(|c| if rng.bool() { c.to_ascii_uppercase() } else { c });
-    format!("{before}{}{after}", letters.collect::<String>())
+/// One way to type a word: the space around it, and a bit for each letter that is a capital.
+#[derive(Debug)]
+struct Typing(&'static str, u32, &'static str);
+
+impl Typing {
+    fn any() -> impl Strategy<Value = Self> {
+        let space = || select(&["", "", " ", "\t", "\r\n", "\u{a0}"]);
+        (space(), any::<u32>(), space()).prop_map(|(before, bits, after)| Self(before, bits, after))
+    }
+
+    fn of(&self, word: &str) -> String {
+        let Self(before, capitals, after) = self;
+        let case = |(at, c): (usize, char)| match capitals >> at & 1 {
+            1 => c.to_ascii_uppercase(),
+            _ => c,
+        };
+        format!("{before}{}{after}", word.char_indices().map(case).collect::<String>())
+    }
 }
 
 #[test]
@@ -67,23 +81,25 @@ fn what_cannot_be_served_is_named() {
 
 #[test]
 fn every_spelling_of_a_size_gives_its_value() {
-    let mut rng = Rng::with_seed(6);
-    for _ in 0..20_000 {
-        let number = rng.u64(..) >> rng.u32(..64);
-        let digits = [format!("{number}"), format!("{number:#x}"), format!("0{number:o}")];
-        let (prefix, shift) = rng.choice([("k", 10), ("m", 20), ("g", 30)]).unwrap();
-        let unit = format!("{prefix}{}", rng.choice(["", "b", "ib"]).unwrap());
-        let (unit, shift) = rng.choice([("", 0), (unit.as_str(), shift)]).unwrap();
-        let digits = rng.choice(digits).unwrap();
-        let text = typed(&mut rng, &digits) + &typed(&mut rng, unit);
+    let number = (any::<u64>(), 0..64u32).prop_map(|(bits, shift)| bits >> shift);
+    let unit = (select(&[("k", 10), ("m", 20), ("g", 30)]), select(&["", "b", "ib"]))
+        .prop_map(|((prefix, shift), suffix)| (format!("{prefix}{suffix}"), shift));
+    let unit = prop_oneof![Just((String::new(), 0)), unit];
+    let spellings = (number, select(&[10, 16, 8]), unit, [Typing::any(), Typing::any()]);
+    for_all(10_000, spellings, |(number, base, (unit, shift), typing)| {
+        let digits = match base {
+            10 => format!("{number}"),
+            16 => format!("{number:#x}"),
+            _ => format!("0{number:o}"),
+        };
+        let text = typing[0].of(&digits) + &typing[1].of(&unit);
         assert_eq!(parse_size(&text).ok(), number.checked_mul(1 << shift), "{text:?}");
-    }
+    });
 }
 
 #[test]
 fn the_last_hint_of_each_key_wins_however_it_is_typed() {
-    let mut rng = Rng::with_seed(6);
-    let known = [
+    let known = select(&[
         ("page_size", "2m"),
         ("page_size", "1 gib"),
         ("page_size", "0"),
@@ -91,28 +107,28 @@ fn the_last_hint_of_each_key_wins_however_it_is_typed() {
         ("mpool", "hugepage"),
         ("mpool", "other"),
         ("unknown", "1"),
-    ];
-    for _ in 0..5000 {
-        let hints: Vec<_> = (0..rng.usize(..6)).map(|_| rng.choice(known).unwrap()).collect();
-        let last = |key| hints.iter().rfind(|hint| hint.0 == key).map(|(k, v)| format!("{k}={v}"));
-        let clean = [last("mpool"), last("page_size")].map(Option::unwrap_or_default).join(",");
-        let messy = hints.iter().map(|(k, v)| typed(&mut rng, k) + "=" + &typed(&mut rng, v));
+    ]);
+    for_all(5000, vec((known, [Typing::any(), Typing::any()]), 0..6), |hints| {
+        let last = |wanted| {
+            let hint = hints.iter().rfind(|((key, _), _)| *key == wanted);
+            hint.map(|((key, value), _)| format!("{key}={value}")).unwrap_or_default()
+        };
+        let clean = [last("mpool"), last("page_size")].join(",");
+        let messy =
+            hints.iter().map(|((key, value), how)| how[0].of(key) + "=" + &how[1].of(value));
         let messy = messy.collect::<Vec<_>>().join(",");
         let outcome = |hints| query(hints).map_err(|error| error.kind());
         assert_eq!(outcome(&messy), outcome(&clean), "{messy:?}");
-    }
+    });
 }
 
 #[test]
 fn junk_gives_an_available_size_or_an_error_that_is_safe_to_print() {
-    let mut rng = Rng::with_seed(6);
     let pieces =
-        ["page_size", "mpool", "=", "=", ",", "0", "0x", "2", "M", "é", "\x1b", "\n", "\0"];
-    for _ in 0..20_000 {
-        let hints: String = (0..rng.usize(..8)).map(|_| rng.choice(pieces).unwrap()).collect();
-        match query(&hints) {
-            Ok((size, _)) => assert_eq!(size, 2 * MIB, "{hints:?}"),
-            Err(error) => assert!(!error.to_string().contains(char::is_control), "{hints:?}"),
-        }
-    }
+        &["page_size", "mpool", "=", "=", ",", "0", "0x", "2", "M", "é", "\x1b", "\n", "\0"];
+    let junk = vec(select(pieces), 0..8).prop_map(|pieces| pieces.concat());
+    for_all(20_000, junk, |hints| match query(&hints) {
+        Ok((size, _)) => assert_eq!(size, 2 * MIB),
+        Err(error) => assert!(!error.to_string().contains(char::is_control), "{error:?}"),
+    });
 }

@@ -4,6 +4,9 @@ use std::thread;
 
 use mapmoor::ErrorKind::*;
 use mapmoor::loader::Mode;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
 
 use crate::common::{self, assert_fails};
 use crate::{MIB, MODES, Sample};
@@ -11,34 +14,34 @@ use crate::{MIB, MODES, Sample};
 #[test]
 fn random_ranges_outlive_the_loader_and_are_freed_anywhere() {
     let sample = Sample::new(5 * MIB + 123);
-    for mode in [Mode::Lazy, Mode::TryLock, Mode::Prefetch] {
+    let modes = select(&[Mode::Lazy, Mode::TryLock, Mode::Prefetch]);
+    // Each load's size, its place, and its turn to be freed.
+    let load = (common::any_size(19).prop_map(|size| size - 1), any::<Index>(), any::<u16>());
+    common::for_all(12, (modes, vec(load, 0..400)), |(mode, loads)| {
         let loader = sample.open(mode);
-        let load_some = |seed| {
-            let mut random = fastrand::Rng::with_seed(seed);
-            let load = |_| {
-                let scale = random.u32(..19);
-                let size = random.u64(..=1 << scale);
-                let offset = random.u64(..=loader.size() - size);
-                let mut copy = vec![0; size as usize];
-                loader.load_into(offset, &mut copy).unwrap();
-                assert!(copy == sample.at(offset, size));
-                (sample.at(offset, size), loader.load(offset, size).unwrap())
-            };
-            (0..200).map(load).collect::<Vec<_>>()
+        let load = |&(size, place, turn): &(u64, Index, u16)| {
+            let offset = place.index((loader.size() - size + 1) as usize) as u64;
+            let mut copy = vec![0; size as usize];
+            loader.load_into(offset, &mut copy).unwrap();
+            assert!(copy == sample.at(offset, size));
+            (turn, sample.at(offset, size), loader.load(offset, size).unwrap())
         };
+        let per_thread = loads.len() / 4 + 1;
         let mut loaded: Vec<_> = thread::scope(|scope| {
-            let threads = [1, 2, 3, 4].map(|seed| scope.spawn(move || load_some(seed)));
+            let start =
+                |share| scope.spawn(move || <[_]>::iter(share).map(load).collect::<Vec<_>>());
+            let threads: Vec<_> = loads.chunks(per_thread).map(start).collect();
             threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
         });
         drop(loader);
-        fastrand::Rng::with_seed(5).shuffle(&mut loaded);
+        loaded.sort_by_key(|&(turn, ..)| turn);
         thread::scope(|scope| {
-            for left in [600, 400, 200, 0] {
-                let share = loaded.split_off(left);
-                scope.spawn(|| share.into_iter().for_each(|(bytes, it)| assert!(*bytes == *it)));
+            while !loaded.is_empty() {
+                let share = loaded.split_off(loaded.len().saturating_sub(per_thread));
+                scope.spawn(|| share.into_iter().for_each(|(_, bytes, it)| assert!(*bytes == *it)));
             }
         });
-    }
+    });
 }
 
 #[test]

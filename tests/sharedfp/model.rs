@@ -1,15 +1,19 @@
-//! Seeded programs, which must give the same file with direct writes, with write-behind, and in a
+//! Random programs, which must give the same file with direct writes, with write-behind, and in a
 //! plain vector.
 
 use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hasher};
 use std::io::{Seek, SeekFrom, Write};
 
 use mapmoor::sharedfp::{SharedFile, Whence};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
 
 use crate::Job;
 use crate::common::{self, Child};
 
-const RANKS: u32 = 3;
+const RANKS: usize = 3;
 /// What the file holds before, so that a byte that is wrongly written shows.
 static OLD: [u8; 3 << 20] = [0xaa; 3 << 20];
 
@@ -35,100 +39,172 @@ impl Model {
     }
 }
 
-/// Runs a seed's program in the model, and in `file` as `rank` if given. Gives the model's file.
-fn run(seed: u64, file: Option<(&SharedFile, u32)>, path: &str) -> Vec<u8> {
-    let (mut random, mut model) =
-        (fastrand::Rng::with_seed(seed), Model { bytes: OLD.to_vec(), pointer: 0 });
-    let all = |call: &dyn Fn(&SharedFile, u32)| file.inspect(|&(file, rank)| call(file, rank));
-    let record = |random: &mut fastrand::Rng| {
-        let longest = random.choice([1, 20, 100, 5000, 5000, 140_000]).unwrap();
-        let mut data = vec![0; random.usize(0..longest)];
-        random.fill(&mut data);
-        data
+/// One step of a program. Each plain number is the length of a record.
+#[derive(Clone, Debug)]
+enum Step {
+    Write {
+        rank: usize,
+        lens: Vec<usize>,
+    },
+    WriteOrdered([usize; RANKS]),
+    Read {
+        rank: usize,
+        len: usize,
+    },
+    ReadOrdered([usize; RANKS]),
+    /// Takes a range, and writes all but its end through another descriptor.
+    Advance {
+        rank: usize,
+        written: usize,
+        unwritten: usize,
+    },
+    Seek {
+        whence: Whence,
+        offset: i64,
+    },
+}
+
+fn any_step() -> impl Strategy<Value = Step> {
+    let len = || {
+        prop_oneof![Just(0), 0..20usize, 0..100usize, 0..5000usize, 0..5000usize, 0..140_000usize]
     };
-    for _ in 0..150 {
-        let (actor, records) =
-            (random.u32(0..RANKS), [(); RANKS as usize].map(|()| record(&mut random)));
-        let one = |call: &dyn Fn(&SharedFile)| {
-            file.filter(|&(_, rank)| rank == actor).inspect(|(file, _)| call(file))
+    let (rank, lens) = (|| 0..RANKS, || [(); RANKS].map(|()| len()));
+    let whence = select(&[Whence::Start, Whence::Current, Whence::End]);
+    prop_oneof![
+        5 => (rank(), vec(len(), 1..20)).prop_map(|(rank, lens)| Step::Write { rank, lens }),
+        2 => lens().prop_map(Step::WriteOrdered),
+        1 => (rank(), len()).prop_map(|(rank, len)| Step::Read { rank, len }),
+        1 => lens().prop_map(Step::ReadOrdered),
+        1 => (rank(), len(), len())
+            .prop_map(|(rank, written, unwritten)| Step::Advance { rank, written, unwritten }),
+        2 => (whence, -19_000..1000i64).prop_map(|(whence, offset)| Step::Seek { whence, offset }),
+    ]
+}
+
+/// The bytes of the record with this number.
+fn record(number: usize, len: usize) -> Vec<u8> {
+    let mut bytes = vec![0; len];
+    fastrand::Rng::with_seed(number as u64).fill(&mut bytes);
+    bytes
+}
+
+fn digest(bytes: &[u8]) -> String {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(bytes);
+    format!("{} bytes with the hash {}", bytes.len(), hasher.finish())
+}
+
+/// In a rank, makes the call that a line names, and gives the answer.
+fn obey(file: &SharedFile, path: &str, line: &str) -> mapmoor::Result<String> {
+    let words: Vec<_> = line.split(' ').collect();
+    let number = |index: usize| words[index].parse::<usize>().unwrap();
+    let seek = |whence| file.seek(words[2].parse().unwrap(), whence);
+    match words[..] {
+        ["write", ..] => file.write(&record(number(1), number(2)))?,
+        ["write_ordered", ..] => file.write_ordered(&record(number(1), number(2)))?,
+        [call @ ("read" | "read_ordered"), _] => {
+            let into = &mut vec![0; number(1)];
+            let count = if call == "read" { file.read(into) } else { file.read_ordered(into) }?;
+            return Ok(digest(&into[..count]));
+        }
+        ["advance", ..] => {
+            let mut other = File::options().write(true).open(path).unwrap();
+            other.seek(SeekFrom::Start(file.advance(number(3) as u64)?)).unwrap();
+            other.write_all(&record(number(1), number(2))).unwrap();
+        }
+        ["seek", "Start", _] => seek(Whence::Start)?,
+        ["seek", "Current", _] => seek(Whence::Current)?,
+        ["seek", "End", _] => seek(Whence::End)?,
+        // A collective call that does not flush.
+        ["position"] => return Ok(file.advance_ordered(0)?.to_string()),
+        _ => panic!("{line}"),
+    }
+    Ok("ok".into())
+}
+
+/// What a rank is told to do, and what it must answer.
+type Order = (usize, String, String);
+
+impl Model {
+    /// Takes a step, and gives the orders that make the ranks take it. `number` is its first record's.
+    fn take(&mut self, step: &Step, number: usize) -> Vec<Order> {
+        let mut write = |call, rank, index, len| {
+            self.write(&record(number + index, len));
+            (rank, format!("{call} {} {len}", number + index), "ok".to_owned())
         };
-        let read = |len, call: &dyn Fn(&mut [u8]) -> usize| {
-            let mut buffer = vec![0; len];
-            let count = call(&mut buffer);
-            buffer[..count].to_vec()
-        };
-        match random.u8(0..12) {
-            0..5 => {
-                let records: Vec<_> =
-                    (0..random.usize(1..20)).map(|_| record(&mut random)).collect();
-                records.iter().for_each(|record| model.write(record));
-                one(&|file| records.iter().for_each(|record| file.write(record).unwrap()));
+        match *step {
+            Step::Write { rank, ref lens } => {
+                lens.iter().enumerate().map(|(i, &len)| write("write", rank, i, len)).collect()
             }
-            5..7 => {
-                records.iter().for_each(|record| model.write(record));
-                all(&|file, rank| file.write_ordered(&records[rank as usize]).unwrap());
+            Step::WriteOrdered(lens) => {
+                (0..RANKS).map(|rank| write("write_ordered", rank, rank, lens[rank])).collect()
             }
-            7 => {
-                let expected = model.read(records[0].len());
-                one(&|file| {
-                    assert!(read(records[0].len(), &|into| file.read(into).unwrap()) == expected)
-                });
+            Step::Advance { rank, written, unwritten } => {
+                let (_, line, answer) = write("advance", rank, 0, written);
+                self.pointer += unwritten;
+                vec![(rank, format!("{line} {}", written + unwritten), answer)]
             }
-            8 => {
-                let expected = records.each_ref().map(|record| model.read(record.len()));
-                all(&|file, rank| {
-                    let got = read(records[rank as usize].len(), &|into| {
-                        file.read_ordered(into).unwrap()
-                    });
-                    assert!(got == expected[rank as usize]);
-                });
+            Step::Read { rank, len } => {
+                vec![(rank, format!("read {len}"), digest(&self.read(len)))]
             }
-            9 => {
-                // A range that is taken and then written past the ring, or never.
-                let data = &records[0][..random.usize(..=records[0].len())];
-                model.write(data);
-                model.pointer += records[0].len() - data.len();
-                one(&|file| {
-                    let mut other = File::options().write(true).open(path).unwrap();
-                    other
-                        .seek(SeekFrom::Start(file.advance(records[0].len() as u64).unwrap()))
-                        .unwrap();
-                    other.write_all(data).unwrap();
-                });
+            Step::ReadOrdered(lens) => {
+                let read =
+                    |(rank, len)| (rank, format!("read_ordered {len}"), digest(&self.read(len)));
+                lens.into_iter().enumerate().map(read).collect()
             }
-            _ => {
-                let places = [
-                    (Whence::Start, 0),
-                    (Whence::Current, model.pointer),
-                    (Whence::End, model.bytes.len()),
-                ];
-                let (whence, base) = random.choice(places).unwrap();
-                model.pointer = (base + 1000).saturating_sub(random.usize(0..20_000));
-                all(&|file, _| file.seek(model.pointer as i64 - base as i64, whence).unwrap());
+            Step::Seek { whence, offset } => {
+                let base = match whence {
+                    Whence::Start => 0,
+                    Whence::Current => self.pointer as i64,
+                    _ => self.bytes.len() as i64,
+                };
+                let offset = offset.max(-base);
+                self.pointer = (base + offset) as usize;
+                (0..RANKS)
+                    .map(|rank| (rank, format!("seek {whence:?} {offset}"), "ok".into()))
+                    .collect()
             }
         }
-        // A barrier that does not flush.
-        all(&|file, _| assert_eq!(file.advance_ordered(0).unwrap(), model.pointer as u64));
     }
-    model.bytes
+}
+
+fn give(ranks: &mut [Child], orders: &[Order]) {
+    orders.iter().for_each(|(rank, line, _)| ranks[*rank].tell(line));
+    for (rank, line, answer) in orders {
+        assert_eq!(ranks[*rank].hear(), *answer, "rank {rank}: {line}");
+    }
 }
 
 #[test]
 fn random_programs_give_the_same_bytes_direct_and_behind() {
-    let role = Job::role("rank", |file, rank, seed| {
-        run(seed, Some((&file, rank)), &common::listen().unwrap());
+    let role = Job::role("rank", |file, _, _| {
+        let path = common::listen().unwrap();
+        while let Some(line) = common::listen().filter(|line| line != "close") {
+            common::report(obey(&file, &path, &line));
+        }
         file.close().unwrap();
     });
-    let folder = tempfile::tempdir().unwrap();
-    for seed in 0..common::fewer_if_emulated(3, 1) {
-        let expected = run(seed, None, "");
-        for write_behind in [false, true] {
-            let job = Job::new(&folder, RANKS, write_behind);
-            fs::write(&job.path, OLD.as_slice()).unwrap();
-            let mut ranks: Vec<_> = (0..RANKS).map(|rank| job.spawn(&role, rank, seed)).collect();
-            ranks.iter_mut().for_each(|rank| rank.tell(job.path.display()));
-            ranks.into_iter().for_each(Child::finish);
-            assert!(job.contents() == expected, "seed {seed}, write-behind {write_behind}");
+    common::for_all(common::fewer_if_emulated(6, 2), vec(any_step(), 0..150), |program| {
+        let mut model = Model { bytes: OLD.to_vec(), pointer: 0 };
+        let mut rounds = Vec::new();
+        for (index, step) in program.iter().enumerate() {
+            rounds.push(model.take(step, index * 100));
+            let position = |rank| (rank, "position".to_owned(), model.pointer.to_string());
+            rounds.push((0..RANKS).map(position).collect());
         }
-    }
+        let folder = tempfile::tempdir().unwrap();
+        for write_behind in [false, true] {
+            let job = Job::new(&folder, RANKS as u32, write_behind);
+            fs::write(&job.path, OLD.as_slice()).unwrap();
+            let mut ranks: Vec<_> = (0..job.ranks).map(|rank| job.spawn(&role, rank, 0)).collect();
+            ranks.iter_mut().for_each(|rank| rank.tell(job.path.display()));
+            rounds.iter().for_each(|orders| give(&mut ranks, orders));
+            ranks.iter_mut().for_each(|rank| rank.tell("close"));
+            ranks.into_iter().for_each(Child::finish);
+            assert!(
+                job.contents() == model.bytes,
+                "the file differs; write-behind: {write_behind}"
+            );
+        }
+    });
 }

@@ -5,9 +5,12 @@ use std::collections::BTreeSet;
 use mapmoor::ErrorKind::LockRefused;
 use mapmoor::loader::Mode;
 use nix::sys::resource::{Resource, setrlimit};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
 
 use super::{alone, mappings, page_size, status};
-use crate::common::{assert_fails, is_sanitized, skip};
+use crate::common::{assert_fails, for_all, is_sanitized, skip};
 use crate::{MIB, Sample};
 
 fn with_mlock(body: impl FnOnce()) {
@@ -22,28 +25,44 @@ fn locked_pages(sample: &Sample) -> BTreeSet<u64> {
     locked.flat_map(|it| it.range.start / page_size()..it.range.end / page_size()).collect()
 }
 
+#[derive(Clone, Debug)]
+enum Step {
+    Load { offset: u64, size: u64 },
+    Free(Index),
+}
+
 #[test]
 fn exactly_the_pages_of_live_buffers_are_locked() {
     with_mlock(|| {
-        let (page, mut random) = (page_size(), fastrand::Rng::with_seed(1));
+        let page = page_size();
         let sample = Sample::new(60 * page + 9);
-        let loader = sample.open(Mode::Lock);
-        let load = |offset: u64, size: u64| {
-            (offset / page..(offset + size).div_ceil(page), loader.load(offset, size).unwrap())
-        };
-        let mut live = vec![load(page - 96, 200), load(60 * page, 9)];
-        for _ in 0..300 {
-            let expected = live.iter().flat_map(|(pages, _)| pages.clone()).collect();
-            assert_eq!(locked_pages(&sample), expected);
-            if random.usize(..12) < live.len() {
-                live.swap_remove(random.usize(..live.len()));
-            } else {
-                let size = random.choice([1, 200, page, 20 * page]).unwrap();
-                live.push(load(random.u64(..=loader.size() - size), size));
+        let end = sample.bytes.len() as u64;
+        let anywhere = (0..end, select(vec![1, 200, page, 20 * page]));
+        // Across a page's edge, and in the file's last, partial page.
+        let edges = select(vec![(page - 96, 200), (60 * page, 9)]);
+        let load = |(offset, size): (u64, u64)| Step::Load { offset, size: size.min(end - offset) };
+        let step = prop_oneof![
+            4 => anywhere.prop_map(load),
+            1 => edges.prop_map(load),
+            4 => any::<Index>().prop_map(Step::Free),
+        ];
+        for_all(12, vec(step, 0..60), |steps| {
+            let (loader, mut live) = (sample.open(Mode::Lock), Vec::new());
+            for step in steps {
+                match step {
+                    Step::Load { offset, size } => {
+                        let pages = offset / page..(offset + size).div_ceil(page);
+                        live.push((pages, loader.load(offset, size).unwrap()));
+                    }
+                    Step::Free(_) if live.is_empty() => {}
+                    Step::Free(buffer) => drop(live.swap_remove(buffer.index(live.len()))),
+                }
+                let expected = live.iter().flat_map(|(pages, _)| pages.clone()).collect();
+                assert_eq!(locked_pages(&sample), expected);
             }
-        }
-        live.clear();
-        assert_eq!(status("VmLck:"), 0);
+            live.clear();
+            assert_eq!(status("VmLck:"), 0);
+        });
     });
 }
 
