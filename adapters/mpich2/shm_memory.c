@@ -29,6 +29,7 @@ typedef struct hold {
   struct hold *next;
   mapmoor_shm *shm;
   void *address;
+  int64_t id;  // The system's own name for the segment.
   int rank;
   int peers;  // The length of the group's arrays of peers, or 0 if it has none.
 } hold;
@@ -42,11 +43,22 @@ static void keep(hold *held) {
   UNLOCK_HOLDS();
 }
 
-static hold *take(const void *address) {
-  hold **link = &holds, *held;
-  LOCK_HOLDS();
+static hold **link_to(const void *address) {
+  hold **link = &holds;
   while (*link && (*link)->address != address) link = &(*link)->next;
-  held = *link;
+  return link;
+}
+
+static BOOL is_held(const void *address) {
+  LOCK_HOLDS();
+  BOOL is_there = *link_to(address) != NULL;
+  UNLOCK_HOLDS();
+  return is_there;
+}
+
+static hold *take(const void *address) {
+  LOCK_HOLDS();
+  hold **link = link_to(address), *held = *link;
   if (held) *link = held->next;
   UNLOCK_HOLDS();
   return held;
@@ -88,6 +100,17 @@ static void close_peers(MPIDI_PG_t *pg, const hold *held) {
 
 #else
 
+// Above the standard descriptors, where a stray `printf` cannot write into the peer.
+static int open_memory(int pid) {
+  char path[32];
+  MPIU_Snprintf(path, sizeof path, "/proc/%d/mem", pid);
+  int opened = open(path, O_RDWR | O_CLOEXEC);
+  if (opened < 0 || opened > STDERR_FILENO) return opened;
+  int moved = fcntl(opened, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  close(opened);
+  return moved;
+}
+
 // A peer that cannot be reached has the descriptor -1, and if it has no pid here, the pid -1.
 static BOOL open_peers(MPIDI_PG_t *pg, hold *held, int size, int ranks) {
   int *pids = (int *)MPIU_Malloc(sizeof(int) * ranks);
@@ -97,13 +120,11 @@ static BOOL open_peers(MPIDI_PG_t *pg, hold *held, int size, int ranks) {
     return FALSE;
   }
   for (int peer = 0; peer < ranks; peer++) {
-    char path[32];
     uint32_t pid;
     pids[peer] = descriptors[peer] = peer == held->rank ? 0 : -1;
     if (peer != held->rank && mapmoor_shm_peer_pid(held->shm, peer, &pid) == MAPMOOR_OK) {
-      MPIU_Snprintf(path, sizeof path, "/proc/%d/mem", (int)pid);
       pids[peer] = (int)pid;
-      descriptors[peer] = open(path, O_RDWR | O_CLOEXEC);
+      descriptors[peer] = open_memory((int)pid);
     }
   }
   pg->ch.pSHP = (MPIDI_CH3I_Shared_process_t *)((char *)held->address + size);
@@ -133,7 +154,6 @@ static mapmoor_status get_private(int size, hold *held) {
 static mapmoor_status get_shared(MPIDI_PG_t *pg, int size, int ranks, hold *held) {
   mapmoor_shm_options options = {.struct_size = sizeof options};
   const char *name = "MPICH2";
-  int64_t id = -1;
 #ifdef USE_SYSV_SHM
   options.backend = MAPMOOR_SHM_SYSTEM_V;
   options.key = pg->ch.key;
@@ -147,17 +167,12 @@ static mapmoor_status get_shared(MPIDI_PG_t *pg, int size, int ranks, hold *held
   options.meeting = MAPMOOR_SHM_MEET_MPICH2_PLAIN;
 #endif
   mapmoor_status status = mapmoor_shm_get(name, held->rank, ranks, size, &options, &held->shm);
-  if (status == MAPMOOR_OK) status = mapmoor_shm_system_id(held->shm, &id);
-#ifdef USE_WINDOWS_SHM
-  pg->ch.id = (HANDLE)(intptr_t)id;
-#else
-  pg->ch.id = (int)id;
-#endif
-  return status;
+  return status == MAPMOOR_OK ? mapmoor_shm_system_id(held->shm, &held->id) : status;
 }
 
 int MPIDI_CH3I_SHM_Get_mem(MPIDI_PG_t *pg, int size, int rank, int ranks, BOOL use_shm) {
-  pg->ch.addr = NULL;
+  // A failure leaves NULL, as callers expect, unless that would lose a segment that is in use.
+  if (!is_held(pg->ch.addr)) pg->ch.addr = NULL;
   if (size < 1) return FAIL("the size of the shared memory is below 1");
 #ifdef USE_SYSV_SHM
   if (use_shm && pg->ch.key == 0) return FAIL("key 0 is IPC_PRIVATE, which ranks cannot share");
@@ -174,6 +189,11 @@ int MPIDI_CH3I_SHM_Get_mem(MPIDI_PG_t *pg, int size, int rank, int ranks, BOOL u
     return FAIL(status == MAPMOOR_OK ? "out of memory" : mapmoor_last_error());
   }
   pg->ch.addr = held->address;
+#ifdef USE_WINDOWS_SHM
+  if (use_shm) pg->ch.id = (HANDLE)(intptr_t)held->id;
+#else
+  if (use_shm) pg->ch.id = (int)held->id;
+#endif
   keep(held);
   return MPI_SUCCESS;
 }
