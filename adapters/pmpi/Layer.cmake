@@ -1,4 +1,5 @@
 include_guard(GLOBAL)
+include("${CMAKE_CURRENT_LIST_DIR}/../preload/Preload.cmake")
 
 # mapmoor_mpi_layer(<target> <folder> <MPI's include folders...>)
 # Builds <folder>/libmapmoor_mpi.so, which links no MPI. Beside it, libmapmoor_mpi.host has one line
@@ -9,12 +10,11 @@ function(mapmoor_mpi_layer target folder)
   add_library(${target} SHARED ${sources} "${here}/../preload/search.c")
   set_target_properties(
     ${target} PROPERTIES OUTPUT_NAME mapmoor_mpi LIBRARY_OUTPUT_DIRECTORY "${folder}"
-                         C_VISIBILITY_PRESET hidden LINK_DEPENDS "${here}/exports.map")
+                         C_VISIBILITY_PRESET hidden)
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE _FILE_OFFSET_BITS=64)
   target_include_directories(${target} SYSTEM PRIVATE ${ARGN})
-  target_link_libraries(${target} PRIVATE mapmoor::static ${CMAKE_DL_LIBS})
-  target_link_options(${target} PRIVATE "LINKER:--version-script=${here}/exports.map"
-                      LINKER:--gc-sections,--as-needed,-z,defs,-z,nodelete)
+  target_link_libraries(${target} PRIVATE mapmoor::static)
+  mapmoor_preloadable(${target} C "${here}/exports.map")
   add_custom_command(
     TARGET ${target} POST_BUILD
     COMMAND "${CMAKE_OBJCOPY}" --output-target=binary --only-section=.mapmoor_host

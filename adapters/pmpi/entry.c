@@ -43,7 +43,7 @@ static bool is_wrapped(int *known, const char *profiled_name) {
   int entry_##symbol parameters {                                                        \
     static void *known;                                                                  \
     static int wrapped;                                                                  \
-    if (host_is_served() && (#symbol[0] == 'P' || !is_wrapped(&wrapped, "P" #symbol))) { \
+    if (mpi_is_served() && (#symbol[0] == 'P' || !is_wrapped(&wrapped, "P" #symbol))) {  \
       body;                                                                              \
     }                                                                                    \
     int(*function) parameters = next(&known, #symbol);                                   \

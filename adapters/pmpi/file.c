@@ -2,14 +2,17 @@
 
 #include <pthread.h>
 #include <search.h>
+#include <signal.h>
 
 #include "settings.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+// A signal handler may call MPI_Abort, which reads the tree, at any moment. So readers share the
+// lock, and a writer blocks signals.
+static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
 static void *files;
 // Counts additions and removals, since the host uses a closed file's handle again.
 static unsigned long changes = 1;
-static void (*visitor)(struct file *);
+static __thread void (*visitor)(struct file *);
 
 static int compare(const void *a, const void *b) {
   uintptr_t left = (uintptr_t)((const struct file *)a)->handle;
@@ -17,19 +20,32 @@ static int compare(const void *a, const void *b) {
   return (left > right) - (left < right);
 }
 
-bool file_add(struct file *file) {
-  pthread_mutex_lock(&lock);
-  bool is_added = tsearch(file, &files, compare);
+static void begin_change(sigset_t *usual) {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, usual);
+  pthread_rwlock_wrlock(&lock);
+}
+
+static void end_change(const sigset_t *usual) {
   __atomic_fetch_add(&changes, 1, __ATOMIC_RELAXED);
-  pthread_mutex_unlock(&lock);
+  pthread_rwlock_unlock(&lock);
+  pthread_sigmask(SIG_SETMASK, usual, NULL);
+}
+
+bool file_add(struct file *file) {
+  sigset_t usual;
+  begin_change(&usual);
+  bool is_added = tsearch(file, &files, compare);
+  end_change(&usual);
   return is_added;
 }
 
 void file_remove(struct file *file) {
-  pthread_mutex_lock(&lock);
+  sigset_t usual;
+  begin_change(&usual);
   tdelete(file, &files, compare);
-  __atomic_fetch_add(&changes, 1, __ATOMIC_RELAXED);
-  pthread_mutex_unlock(&lock);
+  end_change(&usual);
 }
 
 struct file *file_find(MPI_File handle) {
@@ -40,10 +56,10 @@ struct file *file_find(MPI_File handle) {
     unsigned long changes;
   } last;
   if (last.handle != handle || last.changes != __atomic_load_n(&changes, __ATOMIC_RELAXED)) {
-    pthread_mutex_lock(&lock);
+    pthread_rwlock_rdlock(&lock);
     struct file **node = tfind(&(struct file){.handle = handle}, &files, compare);
     last = (struct found){handle, node ? *node : NULL, changes};
-    pthread_mutex_unlock(&lock);
+    pthread_rwlock_unlock(&lock);
   }
   return last.file;
 }
@@ -54,10 +70,14 @@ static void visit_node(const void *node, VISIT order, int depth) {
 }
 
 void file_each(void (*visit)(struct file *)) {
-  pthread_mutex_lock(&lock);
+  // A thread that was cancelled in here would keep the lock for ever.
+  int cancel_state;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  pthread_rwlock_rdlock(&lock);
   visitor = visit;
   twalk(files, visit_node);
-  pthread_mutex_unlock(&lock);
+  pthread_rwlock_unlock(&lock);
+  pthread_setcancelstate(cancel_state, NULL);
 }
 
 int error_class(mapmoor_status status) {
@@ -84,13 +104,14 @@ int file_raise(struct file *file, int error) {
   if (error == MPI_SUCCESS) return error;
   // The handler may end the job.
   file_each(file_flush);
-  host.File_call_errhandler(file->handle, error);
+  pmpi.File_call_errhandler(file->handle, error);
   return error;
 }
 
 void file_flush(struct file *file) {
   mapmoor_status status = file->core ? mapmoor_sharedfp_flush(file->core) : MAPMOOR_OK;
-  if (status != MAPMOOR_OK) file_defer(file, status);
+  // A wait that was given up has lost nothing yet: the core tries again at exit.
+  if (status != MAPMOOR_OK && status != MAPMOOR_ERROR_CANCELLED) file_defer(file, status);
 }
 
 void file_defer(struct file *file, mapmoor_status loss) {

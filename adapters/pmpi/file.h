@@ -4,7 +4,7 @@
 
 #include <mapmoor.h>
 
-#include "host.h"
+#include "pmpi.h"
 
 // The shared pointer counts bytes: it is `origin` + etypes * `etype_size`.
 struct view {

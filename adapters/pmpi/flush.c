@@ -6,13 +6,14 @@
 #include <unistd.h>
 
 #include "layer.h"
+#include "ranks.h"
 
 int layer_sync(struct file *file) {
   file_flush(file);
   // The host may skip its own fsync, having seen no write. EINVAL is from a device that has none.
   bool is_synced = file->descriptor < 0 || (file->mode & MPI_MODE_RDONLY) ||
                    fsync(file->descriptor) == 0 || errno == EINVAL;
-  int error = host.File_sync(file->handle);
+  int error = pmpi.File_sync(file->handle);
   int own_error = file_take_late_error(file);
   own_error = file_raise(file, own_error || is_synced ? own_error : MPI_ERR_IO);
   return own_error ? own_error : error;
@@ -20,7 +21,7 @@ int layer_sync(struct file *file) {
 
 int layer_set_atomicity(struct file *file, int flag) {
   file_flush(file);
-  int error = host.File_set_atomicity(file->handle, flag);
+  int error = pmpi.File_set_atomicity(file->handle, flag);
   if (!error) file->is_atomic = flag;
   return error;
 }
@@ -33,19 +34,33 @@ static void flush_for_good(struct file *file) {
   if (error) last_error = error;
 }
 
-static struct file *first;
+static struct file *first_with_window;
 
-static void find_first_window(struct file *file) {
-  if (file->window != MPI_WIN_NULL && (!first || strcmp(file->name, first->name) < 0)) first = file;
+static void keep_if_first(struct file *file) {
+  if (file->window == MPI_WIN_NULL) return;
+  if (!first_with_window || strcmp(file->name, first_with_window->name) < 0) {
+    first_with_window = file;
+  }
+}
+
+// MPICH cannot finalize with a window open. Handing a file back is collective, so all ranks go in
+// the order of the files' names.
+static void hand_back_windows(void) {
+  for (;;) {
+    first_with_window = NULL;
+    file_each(keep_if_first);
+    if (!first_with_window) return;
+    layer_hand_back(first_with_window);
+  }
 }
 
 int layer_finalize(void) {
-  // MPICH cannot finalize with a window open. Names give all ranks one order.
-  while (first = NULL, file_each(find_first_window), first) layer_hand_back(first);
+  hand_back_windows();
   // Before, since the job may be ended once any rank is through; and after, since the program's
   // callbacks may write meanwhile.
   file_each(file_flush);
-  int error = host.Finalize();
+  int error = pmpi.Finalize();
+  ranks_stop_using_mpi();
   file_each(flush_for_good);
   return error ? error : last_error;
 }
@@ -56,12 +71,14 @@ static void *flush_all(void *unused) {
 }
 
 int layer_abort(MPI_Comm comm, int code) {
-  // In a thread, and not for ever: a signal handler may have called this in the middle of a flush.
+  ranks_stop_using_mpi();
+  // In a thread, and not for ever: a signal handler may have called this in the middle of a write.
   pthread_t thread;
   if (pthread_create(&thread, NULL, flush_all, NULL) == 0) {
-    pthread_timedjoin_np(thread, NULL, &(struct timespec){.tv_sec = time(NULL) + 6});
+    struct timespec limit = {.tv_sec = time(NULL) + LAST_WAIT_SECONDS + 1};
+    pthread_timedjoin_np(thread, NULL, &limit);
   } else {
     flush_all(NULL);
   }
-  return host.Abort(comm, code);
+  return pmpi.Abort(comm, code);
 }

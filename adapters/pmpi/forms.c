@@ -4,8 +4,8 @@
 static void set_status(MPI_Status *status, MPI_Count bytes) {
   if (status == MPI_STATUS_IGNORE || !status) return;
   // Both MPIs keep a count in bytes, so this answers for any datatype.
-  host.Status_set_elements_x(status, MPI_BYTE, bytes);
-  host.Status_set_cancelled(status, 0);
+  pmpi.Status_set_elements_x(status, MPI_BYTE, bytes);
+  pmpi.Status_set_cancelled(status, 0);
 }
 
 int layer_blocking(struct file *file, const struct transfer *transfer, MPI_Status *status) {
@@ -37,9 +37,9 @@ int layer_nonblocking(struct file *file, const struct transfer *transfer, MPI_Re
   MPI_Count bytes;
   int error = layer_transfer(file, transfer, &bytes);
   if (error) return error;
-  error = host.Grequest_start(query_request, free_request, cancel_request, (void *)(uintptr_t)bytes,
+  error = pmpi.Grequest_start(query_request, free_request, cancel_request, (void *)(uintptr_t)bytes,
                               request);
-  return error ? error : host.Grequest_complete(*request);
+  return error ? error : pmpi.Grequest_complete(*request);
 }
 
 int layer_begin(struct file *file, const struct transfer *transfer) {

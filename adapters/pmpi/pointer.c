@@ -3,8 +3,8 @@
 #include "ranks.h"
 
 static int update(const struct file *file, MPI_Op operation, int64_t operand, int64_t *before) {
-  return host.Fetch_and_op(&operand, before, MPI_INT64_T, 0, 0, operation, file->window) ||
-                 host.Win_flush(0, file->window)
+  return pmpi.Fetch_and_op(&operand, before, MPI_INT64_T, 0, 0, operation, file->window) ||
+                 pmpi.Win_flush(0, file->window)
              ? MPI_ERR_IO
              : MPI_SUCCESS;
 }
@@ -14,12 +14,12 @@ bool pointer_open_window(struct file *file) {
   enum { SIZE = 64 };
   void *base;
   MPI_Win window;
-  int error = host.Win_allocate(SIZE, 1, MPI_INFO_NULL, file->comm, &base, &window);
+  int error = pmpi.Win_allocate(SIZE, 1, MPI_INFO_NULL, file->comm, &base, &window);
   // Freeing is collective, so a window that only some ranks have must stay.
   if (ranks_worst(file, error != MPI_SUCCESS)) return false;
   file->window = window;
-  host.Win_set_errhandler(window, MPI_ERRORS_RETURN);
-  error = host.Win_lock_all(MPI_MODE_NOCHECK, window);
+  pmpi.Win_set_errhandler(window, MPI_ERRORS_RETURN);
+  error = pmpi.Win_lock_all(MPI_MODE_NOCHECK, window);
   // Every rank does it, which also shows that each can reach the word.
   if (!error) error = update(file, MPI_REPLACE, 0, &(int64_t){0});
   if (!ranks_worst(file, error != MPI_SUCCESS)) return true;
@@ -36,8 +36,10 @@ int pointer_set(struct file *file, int64_t position) {
   if (file->core) {
     mapmoor_status status =
         mapmoor_sharedfp_seek(file->core, position, MAPMOOR_SHAREDFP_SEEK_START);
-    if (status != MAPMOOR_ERROR_NO_SPACE && status != MAPMOOR_ERROR_IO) return error_class(status);
-    // The pointer has moved. The loss may even be that of a quicker rank's next call.
+    bool has_lost_records = status == MAPMOOR_ERROR_NO_SPACE || status == MAPMOOR_ERROR_IO;
+    if (!has_lost_records) return error_class(status);
+    // The seek itself has worked in every rank, so it must not fail in some. The records may even
+    // be those of a quicker rank's next call, so a later call reports them.
     file_defer(file, status);
     return MPI_SUCCESS;
   }
@@ -55,9 +57,9 @@ static int take_from_window(const struct file *file, int64_t amount, int64_t *st
 static int take_in_order(const struct file *file, int64_t amount, int64_t *start) {
   int last = file->ranks - 1;
   int64_t end, first = -1;
-  int error = host.Scan(&amount, &end, 1, MPI_INT64_T, MPI_SUM, file->comm);
+  int error = pmpi.Scan(&amount, &end, 1, MPI_INT64_T, MPI_SUM, file->comm);
   if (file->rank == last && (error || take_from_window(file, end, &first))) first = -1;
-  if (host.Bcast(&first, 1, MPI_INT64_T, last, file->comm) || error || first < 0) return MPI_ERR_IO;
+  if (pmpi.Bcast(&first, 1, MPI_INT64_T, last, file->comm) || error || first < 0) return MPI_ERR_IO;
   *start = first + (end - amount);
   return MPI_SUCCESS;
 }
@@ -70,8 +72,8 @@ int pointer_take(const struct file *file, bool is_ordered, int64_t amount, int64
 
 int pointer_close(struct file *file) {
   if (file->window != MPI_WIN_NULL) {
-    host.Win_unlock_all(file->window);
-    host.Win_free(&file->window);
+    pmpi.Win_unlock_all(file->window);
+    pmpi.Win_free(&file->window);
   }
   mapmoor_status status = mapmoor_sharedfp_close(file->core);
   file->core = NULL;

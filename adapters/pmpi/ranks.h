@@ -1,4 +1,4 @@
-// Agreement between the ranks of a file. All of these are collective.
+// Agreement between the ranks of a file. All but the last of these are collective.
 #ifndef RANKS_H
 #define RANKS_H
 
@@ -10,7 +10,12 @@ int ranks_worst(const struct file *file, int error);
 // Whether all ranks give these two numbers.
 bool ranks_agree(const struct file *file, int64_t first, int64_t second);
 
-// Opens the core under `name`, with the file if `path` is given. It succeeds in all ranks or none.
-int ranks_meet(struct file *file, const char *path, const char *name, bool is_behind);
+// Opens the core under `name`, with the file if `path` is given. All ranks get it, or all get NULL.
+mapmoor_sharedfp *ranks_meet(struct file *file, const char *path, const char *name, bool is_behind);
+
+// Says that MPI is over, or about to abort. From now on a wait for another rank makes no MPI call,
+// and ends after LAST_WAIT_SECONDS, since that rank may be stopped.
+enum { LAST_WAIT_SECONDS = 5 };
+void ranks_stop_using_mpi(void);
 
 #endif  // RANKS_H

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "../run/exports.h"
+
 enum switch_value parse_switch(const char *text) {
   static const char *const words[][2] = {
       {"0", "1"}, {"false", "true"}, {"no", "yes"}, {"off", "on"}, {"disable", "enable"}};
@@ -37,4 +39,9 @@ void print_line(const char *path, const char *format, ...) {
   va_end(rest);
   fclose(line);
   fprintf(stderr, "mapmoor: mpi: %s\n", text);
+}
+
+void note_passing_through(const char *path, const char *why, const char *remedy) {
+  LOG(path, "%s through: %s", path ? "passes" : "all calls pass", why);
+  REPORT(PART_LAYER, why, remedy);
 }

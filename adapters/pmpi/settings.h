@@ -1,4 +1,5 @@
-// Switches, and the log. They follow the core's rules, which its C API does not offer.
+// Switches, the log and the report. The first two follow the core's rules, which its C API does not
+// offer.
 #ifndef SETTINGS_H
 #define SETTINGS_H
 
@@ -15,5 +16,9 @@ __attribute__((format(printf, 2, 3))) void print_line(const char *path, const ch
 // The same, if MAPMOOR_LOG is on.
 #define LOG(...) \
   (parse_switch(secure_getenv("MAPMOOR_LOG")) == SWITCH_ON ? print_line(__VA_ARGS__) : (void)0)
+
+// Logs why a file, or with no `path` every call, is left to the host, and adds that to the report
+// of `mapmoor run`.
+void note_passing_through(const char *path, const char *why, const char *remedy);
 
 #endif  // SETTINGS_H

@@ -24,7 +24,7 @@ static int measure(const struct file *file, const struct transfer *transfer, boo
   if (layout.is_raw && *bytes > 0 && !transfer->buffer) return MPI_ERR_BUFFER;
   // Packing nothing is how to ask whether a type is committed.
   char none;
-  if (!layout.is_raw && host.Pack(&none, 0, transfer->type, &none, 1, &(int){0}, file->comm)) {
+  if (!layout.is_raw && pmpi.Pack(&none, 0, transfer->type, &none, 1, &(int){0}, file->comm)) {
     return MPI_ERR_TYPE;
   }
   *amount = *bytes;
@@ -55,7 +55,7 @@ static int core_write_packed(struct file *file, const struct transfer *transfer,
   char *data = size <= (int)sizeof small ? small : malloc(size);
   if (!data) return refuse(file, transfer, MPI_ERR_NO_MEM);
   int end = 0;
-  int error = host.Pack(transfer->buffer, (int)transfer->count, transfer->type, data, size, &end,
+  int error = pmpi.Pack(transfer->buffer, (int)transfer->count, transfer->type, data, size, &end,
                         file->comm);
   error =
       error ? refuse(file, transfer, error) : core_write(file, transfer->is_ordered, data, size);
@@ -78,20 +78,20 @@ static int through_host(struct file *file, const struct transfer *transfer, int6
   int error = pointer_take(file, transfer->is_ordered, amount, &start);
   if (error || amount == 0) return file_raise(file, error);
   MPI_Offset index = (start - file->view.origin) / file->view.etype_size;
-  host_count count = (host_count)transfer->count;
+  mpi_count count = (mpi_count)transfer->count;
   MPI_Status status = {0};
   if (transfer->direction == READ) {
     file_flush(file);
-    error = host.LARGE(File_read_at)(file->handle, index, transfer->buffer, count, transfer->type,
+    error = pmpi.LARGE(File_read_at)(file->handle, index, transfer->buffer, count, transfer->type,
                                      &status);
   } else {
-    error = host.LARGE(File_write_at)(file->handle, index, transfer->buffer, count, transfer->type,
+    error = pmpi.LARGE(File_write_at)(file->handle, index, transfer->buffer, count, transfer->type,
                                       &status);
   }
   if (error) return error;
   // Hosts count the bytes in the file.
   MPI_Count moved = 0;
-  host.Get_elements_x(&status, MPI_BYTE, &moved);
+  pmpi.Get_elements_x(&status, MPI_BYTE, &moved);
   if (moved >= amount) return MPI_SUCCESS;
   *bytes = amount == *bytes ? moved : moved / (amount / count) * (*bytes / count);
   // Open MPI 4 calls a refused write a success, and only its count tells.
@@ -125,7 +125,7 @@ static int route_converted(struct file *file, const struct transfer *transfer, i
   MPI_Count moved = amount;
   MPI_Aint end = 0;
   if (transfer->direction == WRITE) {
-    error = host.Pack_external("external32", transfer->buffer, count, transfer->type, raw.buffer,
+    error = pmpi.Pack_external("external32", transfer->buffer, count, transfer->type, raw.buffer,
                                (MPI_Aint)amount, &end);
     error = error ? refuse(file, transfer, error) : route(file, &raw, true, amount, &moved);
     if (file->is_atomic) file_flush(file);
@@ -134,7 +134,7 @@ static int route_converted(struct file *file, const struct transfer *transfer, i
     int items = error ? 0 : (int)(moved / (amount / count));
     *bytes = items * (*bytes / count);
     if (items > 0) {
-      error = file_raise(file, host.Unpack_external("external32", raw.buffer, (MPI_Aint)moved, &end,
+      error = file_raise(file, pmpi.Unpack_external("external32", raw.buffer, (MPI_Aint)moved, &end,
                                                     transfer->buffer, items, transfer->type));
     }
   }

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "host.h"
+#include "pmpi.h"
 
 struct layout {
   MPI_Count size;

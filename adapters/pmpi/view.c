@@ -18,14 +18,14 @@ static int64_t byte_offset(const struct file *file, int64_t index) {
   const struct view *view = &file->view;
   MPI_Offset offset = INT64_MAX;
   if (view->is_plain) return view->origin + index * view->etype_size;
-  if (!view->is_empty) host.File_get_byte_offset(file->handle, index, &offset);
+  if (!view->is_empty) pmpi.File_get_byte_offset(file->handle, index, &offset);
   return offset;
 }
 
 // The first etype that starts after the last byte of the file.
 static int get_end(const struct file *file, int64_t *index) {
   MPI_Offset size;
-  if (host.File_get_size(file->handle, &size) != MPI_SUCCESS) return MPI_ERR_IO;
+  if (pmpi.File_get_size(file->handle, &size) != MPI_SUCCESS) return MPI_ERR_IO;
   int64_t low = 0, high = 0;
   while (high < size && byte_offset(file, high) < size) high = 2 * high + 1;
   while (low < high) {
@@ -64,7 +64,7 @@ int layer_seek(struct file *file, MPI_Offset offset, int whence) {
     int64_t error, position;
   } target = {0};
   if (file->rank == 0) target.error = find_target(file, offset, whence, &target.position);
-  if (host.Bcast(&target, 2, MPI_INT64_T, 0, file->comm)) target.error = MPI_ERR_OTHER;
+  if (pmpi.Bcast(&target, 2, MPI_INT64_T, 0, file->comm)) target.error = MPI_ERR_OTHER;
   return file_raise(file, target.error ? (int)target.error : pointer_set(file, target.position));
 }
 
@@ -72,7 +72,7 @@ int layer_position(struct file *file, MPI_Offset *offset) {
   if (!offset) return file_raise(file, MPI_ERR_ARG);
   int64_t index;
   int error = get_index(file, &index);
-  *offset = index;
+  if (!error) *offset = index;
   return file_raise(file, error);
 }
 
@@ -81,12 +81,12 @@ int layer_set_view(struct file *file, MPI_Offset displacement, MPI_Datatype etyp
   file_flush(file);
   if (displacement == MPI_DISPLACEMENT_CURRENT && (file->mode & MPI_MODE_SEQUENTIAL)) {
     int64_t index;
-    host.Barrier(file->comm);
+    pmpi.Barrier(file->comm);
     int error = ranks_worst(file, get_index(file, &index));
     if (error) return file_raise(file, error);
     displacement = byte_offset(file, index);
   }
-  int error = host.File_set_view(file->handle, displacement, etype, filetype, representation, info);
+  int error = pmpi.File_set_view(file->handle, displacement, etype, filetype, representation, info);
 
   struct view view = file->view;
   if (!error) {

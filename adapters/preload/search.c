@@ -5,6 +5,8 @@
 #include <link.h>
 #include <stdio.h>
 
+#include "../run/exports.h"
+
 bool is_in_this_library(const void *address) {
   static const char here;
   Dl_info its, own;
@@ -24,8 +26,13 @@ static int take_path(struct dl_phdr_info *library, size_t size, void *context) {
   return 1;
 }
 
+void *redirected_definition(const char *name) {
+  return mapmoor_run_original ? mapmoor_run_original(name) : NULL;
+}
+
 void *hidden_definition(const char *name) {
-  void *definition = dlsym(RTLD_NEXT, name);
+  void *definition = redirected_definition(name);
+  if (!definition) definition = dlsym(RTLD_NEXT, name);
   // Python loads libraries outside the global scope. The first object is the program itself.
   for (int index = 1; !definition; index++) {
     struct search search = {.skip = index};

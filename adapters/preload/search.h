@@ -7,6 +7,9 @@
 // Whether `address` is in the library that this file was compiled into.
 bool is_in_this_library(const void *address);
 
+// The host's definition of `name` if `mapmoor run` has redirected it to this library, or NULL.
+void *redirected_definition(const char *name);
+
 // The definition of `name` that a caller would have reached without this library, or NULL.
 void *hidden_definition(const char *name);
 

@@ -6,7 +6,7 @@ include(Variant.cmake)
 
 add_library(other_version MODULE other_version.c)
 
-set(suites all long_name load singleton fortran kills)
+set(suites all hardship guest long_name load singleton fortran kills)
 if("$ENV{MAPMOOR_TEST_MPI4PY}")
   list(APPEND suites mpi4py)
 else()

@@ -7,7 +7,7 @@ function(_mapmoor_mpi_io_programs mpi folder)
     return()
   endif()
   set(here "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
-  set(sources harness.c keep.c fix.c load.c model.c)
+  set(sources harness.c keep.c fix.c hardship.c load.c model.c)
   list(TRANSFORM sources PREPEND "${here}/")
   file(MAKE_DIRECTORY "${folder}")
   add_custom_command(

@@ -129,7 +129,8 @@ int main(int argc, char **argv) {
     const char *name;
     const struct test_case *cases;
   } groups[] = {{"keep", keep_cases},   {"fix", fix_cases}, {"load", load_cases},
-                {"model", model_cases}, {NULL, lock_cases}, {NULL, lone_cases}};
+                {"model", model_cases}, {NULL, lock_cases}, {NULL, hardship_cases},
+                {NULL, lone_cases}};
   int level = is_given(argv, "", "load") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
   MPI_Init_thread(&argc, &argv, level, &level);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);

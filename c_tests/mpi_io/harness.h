@@ -16,7 +16,7 @@ struct test_case {
 
 extern const struct test_case keep_cases[], fix_cases[], load_cases[], model_cases[];
 // These run only when they are named.
-extern const struct test_case lock_cases[], lone_cases[];
+extern const struct test_case lock_cases[], hardship_cases[], lone_cases[];
 
 extern int rank, ranks;
 

@@ -12,6 +12,14 @@ case $1 in
     [[ $MPI != openmpi4 ]] || export OMPI_MCA_sharedfp=^lockedfile
     run long_file_name
     ;;
+  hardship)
+    MAPMOOR_LOG=1 run one_rank_has_no_ofd_locks
+    logged 'a rank cannot make a pointer in shared memory'
+    not_logged "$ACTIVE"
+    run no_rank_has_memfd
+    run one_rank_has_no_proc
+    ;;
+  guest) run standard_descriptors_stay_free cancelled_thread_finishes_its_write ;;
   singleton)
     MAPMOOR_LOG=1 mpi exec "${layer[@]}" "$cases" keep "${skips[@]}"
     logged "$ACTIVE"

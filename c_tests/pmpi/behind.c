@@ -144,6 +144,7 @@ static void bad_hint_fails_in_all_ranks(void) {
   EXPECT_EQ(open_hinted("out", "perhaps", &file), MPI_ERR_INFO_VALUE);
   EXPECT_EQ(open_hinted("out", rank ? "1" : "0", &file), MPI_ERR_NOT_SAME);
   EXPECT(file == MPI_FILE_NULL);
+  EXPECT(access("out", F_OK) != 0);
 }
 
 static void count_may_pass_an_int(void) {

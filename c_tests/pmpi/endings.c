@@ -1,4 +1,5 @@
 // Cases that need a launch of their own. After an ending, the script looks at what is left.
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -19,6 +20,23 @@ static void ends_in_abort(void) {
   leave_pending();
   if (rank == 0) MPI_Abort(MPI_COMM_WORLD, 3);
   pause();
+}
+
+// NOLINTNEXTLINE(bugprone-signal-handler): programs do this, whatever the standard says.
+static void abort_the_job(int number) { MPI_Abort(MPI_COMM_WORLD, number); }
+
+// Switching between files keeps rank 0 in the layer's own lock for much of the time.
+static void ends_in_abort_from_a_handler(void) {
+  MPI_Offset offset;
+  MPI_File other = create("other"), another = create("another");
+  leave_pending();
+  signal(SIGALRM, abort_the_job);
+  if (rank != 0) pause();
+  ualarm(10000, 0);
+  for (;;) {
+    MPI_File_get_position_shared(other, &offset);
+    MPI_File_get_position_shared(another, &offset);
+  }
 }
 
 static void ends_in_exit(void) {
@@ -53,6 +71,11 @@ static void one_rank_cannot_meet(void) {
 }
 
 const struct test_case lone_cases[] = {
-    CASE(ends_in_finalize),        CASE(ends_in_abort),        CASE(ends_in_exit),
-    CASE(ends_with_a_late_writer), CASE(one_rank_cannot_meet), {0},
+    CASE(ends_in_finalize),
+    CASE(ends_in_abort),
+    CASE(ends_in_abort_from_a_handler),
+    CASE(ends_in_exit),
+    CASE(ends_with_a_late_writer),
+    CASE(one_rank_cannot_meet),
+    {0},
 };

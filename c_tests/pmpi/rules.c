@@ -180,4 +180,5 @@ const struct test_case keep_cases[] = {
     CASE(plain_use),
     {0},
 };
-const struct test_case load_cases[] = {{0}}, model_cases[] = {{0}}, lock_cases[] = {{0}};
+const struct test_case load_cases[] = {{0}}, model_cases[] = {{0}}, lock_cases[] = {{0}},
+                       hardship_cases[] = {{0}};

@@ -3,13 +3,16 @@
 use std::cell::RefCell;
 use std::ffi::{CStr, c_char, c_int, c_ulong, c_void};
 use std::ptr::{self, NonNull};
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 
 use mapmoor::hugepage::{self, Choice, Options};
 use mapmoor::{Result, settings};
 
 use crate::host::Version;
 use crate::mca::{self, OPAL_ERR_NOT_AVAILABLE, OPAL_ERR_NOT_FOUND, OPAL_SUCCESS, Registry};
+use crate::report::Part;
+
+const PART: Part = Part(c"mpool component");
 
 /// `mca_mpool_base_component_t`.
 #[repr(C)]
@@ -53,19 +56,28 @@ struct State {
     modules: Vec<Module>,
 }
 
+thread_local! {
+    /// The last hints that were served. The host asks at every allocation, and a program tends to
+    /// repeat its hints.
+    static LAST: RefCell<(Vec<u8>, Option<Choice>)> = RefCell::default();
+}
+
+fn remembered(hints: &CStr) -> Option<Choice> {
+    let known =
+        |(last, choice): &(Vec<u8>, Option<Choice>)| choice.filter(|_| last == hints.to_bytes());
+    LAST.try_with(|last| known(&*last.try_borrow().ok()?)).ok()?
+}
+
 impl State {
-    /// The host asks at every allocation, and a program tends to repeat its hints.
     fn choose(&self, hints: &CStr) -> Result<Choice> {
-        thread_local! {
-            static LAST: RefCell<(Vec<u8>, Option<Choice>)> = RefCell::default();
+        let choice = hugepage::query_among(&self.sizes, &hints.to_string_lossy(), &self.defaults)
+            .inspect_err(|error| {
+            PART.passed_over(error, c"hint at a page size that `mapmoor doctor` lists");
+        })?;
+        if !hints.is_empty() {
+            let remedy = c"raise --mca mpool_hugepage_priority, or hint mpool=mapmoor";
+            PART.passed_over_so_far("another pool outbid it", remedy);
         }
-        let known = |(last, choice): &(Vec<u8>, Option<Choice>)| {
-            choice.filter(|_| last == hints.to_bytes())
-        };
-        if let Ok(Some(choice)) = LAST.try_with(|last| known(&last.borrow())) {
-            return Ok(choice);
-        }
-        let choice = hugepage::query_among(&self.sizes, &hints.to_string_lossy(), &self.defaults)?;
         let _ = LAST.try_with(|last| last.replace((hints.to_bytes().into(), Some(choice))));
         Ok(choice)
     }
@@ -102,7 +114,8 @@ fn add_counter(registry: &Registry, component: &'static CStr) {
 
 extern "C" fn register() -> c_int {
     let registered = guard(|| {
-        let (_, registry) = host()?;
+        let (_, registry) =
+            host().inspect_err(|error| PART.passed_over(error, c"use Open MPI 4.1 or 5.0"))?;
         own_page_size(&registry);
         add_counter(&registry, c"mapmoor");
         Ok(OPAL_SUCCESS)
@@ -127,15 +140,26 @@ extern "C" fn open() -> c_int {
         add_counter(&registry, c"hugepage");
         let sizes = hugepage::sizes();
         settings::log(format_args!("mpool: active in {version}, with page sizes {sizes:?}"))?;
+        if sizes.is_empty() {
+            PART.passed_over("this system has no huge pages", c"see `mapmoor doctor`");
+        } else {
+            let remedy = c"give MPI_Alloc_mem the info mpool_hints=page_size=2M, or pass --mca mpool_base_default_hints page_size=2M";
+            PART.passed_over_so_far("no allocation asked for huge pages", remedy);
+        }
         let modules = sizes.iter().copied().map(module).collect();
         STATE.get_or_init(|| State { defaults, sizes, modules });
         Ok(OPAL_SUCCESS)
     });
-    opened.unwrap_or(OPAL_ERR_NOT_AVAILABLE)
+    opened
+        .inspect_err(|error| PART.passed_over(error, c"correct that setting"))
+        .unwrap_or(OPAL_ERR_NOT_AVAILABLE)
 }
 
 extern "C" fn close() -> c_int {
-    hugepage::trim();
+    let _ = guard(|| {
+        hugepage::trim();
+        Ok(())
+    });
     OPAL_SUCCESS
 }
 
@@ -156,7 +180,7 @@ unsafe extern "C" fn query(
     };
     // SAFETY: the host passes a C string, or NULL.
     let hints = if hints.is_null() { c"" } else { unsafe { CStr::from_ptr(hints) } };
-    let Ok(choice) = guard(|| state.choose(hints)) else {
+    let Some(choice) = remembered(hints).or_else(|| guard(|| state.choose(hints)).ok()) else {
         return OPAL_ERR_NOT_FOUND;
     };
     // SAFETY: the host passes writable pointers, or NULL.
@@ -175,6 +199,8 @@ unsafe extern "C" fn query(
 }
 
 extern "C" fn alloc(module: &Module, size: usize, alignment: usize, _flags: u32) -> *mut u8 {
+    static FIRST: Once = Once::new();
+    FIRST.call_once(|| PART.active("it served an allocation"));
     guard(|| hugepage::alloc(size.max(1) as u64, alignment as u64, &module.options))
         .map_or(ptr::null_mut(), NonNull::as_ptr)
 }

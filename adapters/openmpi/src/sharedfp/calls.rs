@@ -7,6 +7,7 @@ use mapmoor::sharedfp::Whence;
 use super::code::{Code, Outcome, call};
 use super::file::File;
 use super::mirror::*;
+use super::mpi::{ReadBuffer, WriteBuffer};
 use super::open;
 use super::transfer::{Buffer, Transfer};
 
@@ -15,16 +16,16 @@ pub static MODULE: mca_sharedfp_base_module_t = mca_sharedfp_base_module_t {
     sharedfp_module_finalize: nothing,
     sharedfp_seek: seek,
     sharedfp_get_position: get_position,
-    sharedfp_read: blocking::<Target, false>,
-    sharedfp_read_ordered: blocking::<Target, true>,
-    sharedfp_read_ordered_begin: begin::<Target>,
-    sharedfp_read_ordered_end: end::<Target>,
-    sharedfp_iread: nonblocking::<Target>,
-    sharedfp_write: blocking::<Source, false>,
-    sharedfp_write_ordered: blocking::<Source, true>,
-    sharedfp_write_ordered_begin: begin::<Source>,
-    sharedfp_write_ordered_end: end::<Source>,
-    sharedfp_iwrite: nonblocking::<Source>,
+    sharedfp_read: blocking::<ReadBuffer, false>,
+    sharedfp_read_ordered: blocking::<ReadBuffer, true>,
+    sharedfp_read_ordered_begin: begin::<ReadBuffer>,
+    sharedfp_read_ordered_end: end::<ReadBuffer>,
+    sharedfp_iread: nonblocking::<ReadBuffer>,
+    sharedfp_write: blocking::<WriteBuffer, false>,
+    sharedfp_write_ordered: blocking::<WriteBuffer, true>,
+    sharedfp_write_ordered_begin: begin::<WriteBuffer>,
+    sharedfp_write_ordered_end: end::<WriteBuffer>,
+    sharedfp_iwrite: nonblocking::<WriteBuffer>,
     sharedfp_file_open: open::open,
     sharedfp_file_close: open::close,
 };
@@ -53,15 +54,22 @@ fn move_pointer(file: File, etypes: i64, whence: c_int) -> Outcome {
         MPI_SEEK_END => (ranks.barrier().and_then(|()| file.end()), Whence::Start),
         _ => return Err(Code(MPI_ERR_ARG)),
     };
-    let in_bytes =
-        |base: u64| etypes.checked_add_unsigned(base.div_ceil(unit))?.checked_mul(unit as i64);
-    // No pointer can move by the least number, so all ranks fail alike.
-    let bytes = base.ok().and_then(in_bytes).unwrap_or(i64::MIN);
+    // A part of an etype at the end of the file counts as a whole one.
+    let in_bytes = |base: u64| {
+        let target = etypes.checked_add_unsigned(base.div_ceil(unit))?;
+        target.checked_mul(unit as i64)
+    };
+    // If rank 0 has failed, it sends an offset that is always out of range, so every rank fails.
+    const OUT_OF_RANGE: i64 = i64::MIN;
+    let bytes = base.ok().and_then(in_bytes).unwrap_or(OUT_OF_RANGE);
     let bytes = i64::from_ne_bytes(ranks.broadcast(bytes.to_ne_bytes())?);
     Ok(file.pointer()?.seek(bytes, whence)?)
 }
 
 /// Fills in a status, unless it is `MPI_STATUS_IGNORE`.
+///
+/// # Safety
+/// `status` is NULL or writable.
 unsafe fn report(status: *mut Status, moved: usize) {
     // SAFETY: the caller passes NULL or a writable status.
     if let Some(status) = unsafe { status.as_mut() } {

@@ -9,11 +9,12 @@ use mapmoor::Error;
 use super::code::Outcome;
 use super::file::File;
 use super::mirror::*;
+use super::mpi::WriteBuffer;
 use super::transfer::Transfer;
 
 /// Gives `None`, with nothing written, if this write needs the host.
 #[inline]
-pub fn write(write: &Transfer<Source>, moved: &mut usize) -> Option<Outcome> {
+pub fn write(write: &Transfer<WriteBuffer>, moved: &mut usize) -> Option<Outcome> {
     let start = view_start(write.file).filter(|_| is_solid(write))?.checked_add(write.position)?;
     match put(write.file, start, write.buffer, write.bytes.try_into().ok()?, moved)? {
         Ok(()) => Some(Ok(())),
@@ -44,7 +45,7 @@ pub fn view_start(file: File) -> Option<u64> {
 pub fn put(
     file: File,
     start: u64,
-    from: Source,
+    from: WriteBuffer,
     len: usize,
     moved: &mut usize,
 ) -> Option<io::Result<()>> {
@@ -63,7 +64,7 @@ pub fn put(
 
 /// Whether the data is one run of bytes. A derived type can have no holes and still reorder them.
 #[inline]
-fn is_solid(write: &Transfer<Source>) -> bool {
+fn is_solid(write: &Transfer<WriteBuffer>) -> bool {
     let (mpi, datatype) = (write.file.mpi, write.datatype);
     let ([mut ints, mut addresses, mut types, mut kind], [mut lower, mut extent]) =
         ([-1; 4], [0; 2]);
@@ -91,7 +92,7 @@ impl Range {
     }
 
     #[inline]
-    fn fill(&self, from: Source, moved: &mut usize) -> io::Result<()> {
+    fn fill(&self, from: WriteBuffer, moved: &mut usize) -> io::Result<()> {
         let len = (self.end - self.start) as usize;
         while *moved < len {
             let (from, at) = (from.wrapping_byte_add(*moved), self.start + *moved as libc::off_t);

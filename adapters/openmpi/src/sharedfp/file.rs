@@ -1,7 +1,7 @@
 //! The host's open file, and what we keep in it.
 
 use std::borrow::Cow;
-use std::cell::{Cell, OnceCell};
+use std::cell::Cell;
 use std::ffi::CStr;
 use std::{ptr, slice};
 
@@ -12,7 +12,7 @@ use super::code::{Code, Outcome, check};
 use super::mirror::*;
 use super::mpi::Mpi;
 use super::ranks::Ranks;
-use super::spares::Named;
+use super::spares::Pointer;
 use super::view::View;
 
 /// What `f_sharedfp_data` points to, from the selection of this component until the close.
@@ -21,7 +21,7 @@ pub struct State {
     pub fs: *mut mca_fs_base_module_t,
     /// Whether the host reads and writes with plain system calls on `fd`.
     pub is_posix: bool,
-    pub pointer: OnceCell<Named>,
+    pub pointer: Option<Pointer>,
     /// The bytes that a split call moved, between its two halves.
     pub split: Cell<Option<usize>>,
 }
@@ -29,7 +29,7 @@ pub struct State {
 /// A file, for the length of one callback.
 #[derive(Clone, Copy)]
 pub struct File {
-    pub fh: Handle,
+    fh: Handle,
     pub mpi: &'static Mpi,
 }
 
@@ -39,6 +39,11 @@ impl File {
     #[inline]
     pub unsafe fn new(fh: Handle) -> Result<Self> {
         Ok(Self { fh, mpi: Mpi::get()? })
+    }
+
+    #[inline]
+    pub fn handle(&self) -> Handle {
+        self.fh
     }
 
     /// The host's fields. It changes them in its own calls, so do not keep this across one.
@@ -91,33 +96,39 @@ impl File {
 
     #[inline]
     pub fn pointer(&self) -> Outcome<&SharedFile> {
-        self.state()?.pointer.get().map(|named| &named.pointer).ok_or(Code(MPI_ERR_OTHER))
+        self.state()?.pointer.as_ref().map(|pointer| &pointer.shared).ok_or(Code(MPI_ERR_OTHER))
     }
 
-    pub fn attach(self) {
-        // SAFETY: see `new`. The host has chosen the file's other components by now.
+    /// # Safety
+    /// The host has chosen the file's other components, and nothing borrows its fields.
+    pub unsafe fn attach(self, pointer: Option<Pointer>) {
+        // SAFETY: as above, and see `new`.
         unsafe {
             let fbtl = CStr::from_ptr((*(*self.fh).f_fbtl_component).mca_component_name.as_ptr());
             let state = State {
                 fs: (*self.fh).f_fs,
                 is_posix: fbtl == c"posix",
-                pointer: OnceCell::new(),
+                pointer,
                 split: Cell::new(None),
             };
             (*self.fh).f_sharedfp_data = Box::into_raw(Box::new(state)).cast();
         }
     }
 
-    pub fn detach(self) -> Option<State> {
-        // SAFETY: the field is NULL or the box that `attach` made, and nothing borrows it now.
+    /// # Safety
+    /// Nothing borrows the state, through this copy of the file or another.
+    pub unsafe fn detach(self) -> Option<State> {
+        // SAFETY: as above. The field is NULL, or the box that `attach` made.
         unsafe {
             let state = (&raw mut (*self.fh).f_sharedfp_data).replace(ptr::null_mut());
             (!state.is_null()).then(|| *Box::from_raw(state.cast()))
         }
     }
 
-    pub fn set_fs(self, table: *const mca_fs_base_module_t) {
-        // SAFETY: see `new`.
+    /// # Safety
+    /// The table serves every call that the host makes through it, and nothing borrows the fields.
+    pub unsafe fn set_fs(self, table: *const mca_fs_base_module_t) {
+        // SAFETY: as above, and see `new`.
         unsafe { (*self.fh).f_fs = table.cast_mut() }
     }
 

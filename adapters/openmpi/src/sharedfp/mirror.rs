@@ -114,9 +114,6 @@ pub type Type = *mut ompi_datatype_t;
 pub type Info = *mut opal_info_t;
 pub type Request = *mut ompi_request_t;
 pub type Status = ompi_status_public_t;
-/// A user's buffer: to read into, and to write from.
-pub type Target = *mut c_void;
-pub type Source = *const c_void;
 
 /// The start of a file system's table.
 #[repr(C)]
@@ -132,18 +129,24 @@ pub struct mca_sharedfp_base_module_t {
     pub sharedfp_module_finalize: unsafe extern "C" fn(Handle) -> c_int,
     pub sharedfp_seek: unsafe extern "C" fn(Handle, MPI_Offset, c_int) -> c_int,
     pub sharedfp_get_position: unsafe extern "C" fn(Handle, *mut MPI_Offset) -> c_int,
-    pub sharedfp_read: unsafe extern "C" fn(Handle, Target, c_int, Type, *mut Status) -> c_int,
+    pub sharedfp_read: unsafe extern "C" fn(Handle, *mut c_void, c_int, Type, *mut Status) -> c_int,
     pub sharedfp_read_ordered:
-        unsafe extern "C" fn(Handle, Target, c_int, Type, *mut Status) -> c_int,
-    pub sharedfp_read_ordered_begin: unsafe extern "C" fn(Handle, Target, c_int, Type) -> c_int,
-    pub sharedfp_read_ordered_end: unsafe extern "C" fn(Handle, Target, *mut Status) -> c_int,
-    pub sharedfp_iread: unsafe extern "C" fn(Handle, Target, c_int, Type, *mut Request) -> c_int,
-    pub sharedfp_write: unsafe extern "C" fn(Handle, Source, c_int, Type, *mut Status) -> c_int,
+        unsafe extern "C" fn(Handle, *mut c_void, c_int, Type, *mut Status) -> c_int,
+    pub sharedfp_read_ordered_begin:
+        unsafe extern "C" fn(Handle, *mut c_void, c_int, Type) -> c_int,
+    pub sharedfp_read_ordered_end: unsafe extern "C" fn(Handle, *mut c_void, *mut Status) -> c_int,
+    pub sharedfp_iread:
+        unsafe extern "C" fn(Handle, *mut c_void, c_int, Type, *mut Request) -> c_int,
+    pub sharedfp_write:
+        unsafe extern "C" fn(Handle, *const c_void, c_int, Type, *mut Status) -> c_int,
     pub sharedfp_write_ordered:
-        unsafe extern "C" fn(Handle, Source, c_int, Type, *mut Status) -> c_int,
-    pub sharedfp_write_ordered_begin: unsafe extern "C" fn(Handle, Source, c_int, Type) -> c_int,
-    pub sharedfp_write_ordered_end: unsafe extern "C" fn(Handle, Source, *mut Status) -> c_int,
-    pub sharedfp_iwrite: unsafe extern "C" fn(Handle, Source, c_int, Type, *mut Request) -> c_int,
+        unsafe extern "C" fn(Handle, *const c_void, c_int, Type, *mut Status) -> c_int,
+    pub sharedfp_write_ordered_begin:
+        unsafe extern "C" fn(Handle, *const c_void, c_int, Type) -> c_int,
+    pub sharedfp_write_ordered_end:
+        unsafe extern "C" fn(Handle, *const c_void, *mut Status) -> c_int,
+    pub sharedfp_iwrite:
+        unsafe extern "C" fn(Handle, *const c_void, c_int, Type, *mut Request) -> c_int,
     pub sharedfp_file_open: unsafe extern "C" fn(Comm, *const c_char, c_int, Info, Handle) -> c_int,
     pub sharedfp_file_close: unsafe extern "C" fn(Handle) -> c_int,
 }

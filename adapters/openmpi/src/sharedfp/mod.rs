@@ -3,6 +3,7 @@
 //! The pointer counts bytes of the file's view, as the host expects. The host calls one thread at a
 //! time for each file.
 
+mod bid;
 mod calls;
 mod code;
 mod combine;
@@ -21,15 +22,13 @@ use std::ffi::c_int;
 use std::ptr;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
-use mapmoor::{Error, ErrorKind, settings, shm};
-
 use crate::host::Version;
 use crate::mca::{self, Component, OPAL_ERR_NOT_AVAILABLE, OPAL_SUCCESS, Registry};
-use code::Outcome;
-use file::File;
+use crate::report::Part;
 use mirror::{Handle, mca_sharedfp_base_component_t, mca_sharedfp_base_module_t};
 
 const FRAMEWORK: &str = "sharedfp";
+const PART: Part = Part(c"sharedfp component");
 
 /// `sm` bids 30.
 static PRIORITY: AtomicI32 = AtomicI32::new(50);
@@ -44,7 +43,7 @@ static mut mca_sharedfp_mapmoor_component: mca_sharedfp_base_component_t = {
         sharedfpm_version: head,
         sharedfpm_init_query: init_query,
         sharedfpm_file_query: query,
-        sharedfpm_file_unquery: calls::nothing,
+        sharedfpm_file_unquery: unquery,
     }
 };
 
@@ -55,7 +54,9 @@ fn is_known(version: Version) -> bool {
 
 extern "C" fn register() -> c_int {
     let registered = mca::guard(FRAMEWORK, || {
-        Version::require(is_known)?;
+        Version::require(is_known).inspect_err(|error| {
+            PART.passed_over(error, c"use Open MPI 4.1.3 or a later 4.1, or 5.0");
+        })?;
         let name = [c"ompi", c"sharedfp", c"mapmoor", c"priority"];
         let help = c"Priority of the mapmoor sharedfp component";
         PRIORITY.store(Registry::find()?.int(name, help, PRIORITY.load(Relaxed)), Relaxed);
@@ -65,7 +66,10 @@ extern "C" fn register() -> c_int {
 }
 
 extern "C" fn close() -> c_int {
-    spares::release();
+    let _ = mca::guard(FRAMEWORK, || {
+        spares::release();
+        Ok(())
+    });
     OPAL_SUCCESS
 }
 
@@ -76,7 +80,7 @@ extern "C" fn init_query(_progress_threads: bool, _mpi_threads: bool) -> c_int {
 unsafe extern "C" fn query(fh: Handle, priority: *mut c_int) -> *mut mca_sharedfp_base_module_t {
     // SAFETY: the host passes the file that it is opening, and a writable int.
     unsafe {
-        if code::call(fh, bid) != OPAL_SUCCESS {
+        if code::call(fh, bid::prepare) != OPAL_SUCCESS {
             return ptr::null_mut();
         }
         priority.write(PRIORITY.load(Relaxed));
@@ -84,34 +88,13 @@ unsafe extern "C" fn query(fh: Handle, priority: *mut c_int) -> *mut mca_sharedf
     (&raw const calls::MODULE).cast_mut()
 }
 
-/// Succeeds if the file's ranks can share memory. All ranks get the same answer.
-fn bid(file: File) -> Outcome {
-    let decline = |why| {
-        let message = format!("{:?} is left to Open MPI: {why}", file.name());
-        Err(Error::new(ErrorKind::Unsupported, message).into())
-    };
-    let ranks = file.ranks();
-    // These need no messages: another node may not have the component.
-    if ranks.span_nodes()? {
-        return decline("its ranks are on several nodes");
-    }
-    if ranks.count > shm::MAX_RANKS {
-        return decline("it has too many ranks");
-    }
-    let own = match shm::scope() {
-        Ok(scope) => [scope as i64, !scope as i64],
-        // This open is going to fail, and Open MPI's own components would hang in it.
-        Err(error) if matches!(error.os_error(), Some(libc::EMFILE | libc::ENFILE)) => {
-            [i64::MIN; 2]
-        }
-        Err(error) => {
-            let _ = settings::log(format_args!("{FRAMEWORK}: {error}"));
-            [i64::MAX; 2]
-        }
-    };
-    let [highest, not_lowest] = ranks.max(own)?;
-    if highest > !not_lowest {
-        return decline("its ranks are not all of one user and network namespace");
-    }
-    Ok(())
+/// The host has chosen another component.
+extern "C" fn unquery(_: Handle) -> c_int {
+    let _ = mca::guard(FRAMEWORK, || {
+        let remedy = c"raise --mca sharedfp_mapmoor_priority";
+        PART.passed_over("another component outbid it", remedy);
+        bid::take_pointer().into_iter().for_each(spares::keep);
+        Ok(())
+    });
+    OPAL_SUCCESS
 }

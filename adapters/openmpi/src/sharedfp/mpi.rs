@@ -10,16 +10,19 @@ use super::mirror::*;
 use crate::host::symbols;
 
 pub type Object = *mut c_void;
+/// A user's buffer: to read into, and to write from.
+pub type ReadBuffer = *mut c_void;
+pub type WriteBuffer = *const c_void;
 type Int = *mut c_int;
 
 symbols! {
     pub struct Mpi {
         mca_common_ompio_file_read_at:
-            unsafe extern "C" fn(Handle, MPI_Offset, Target, c_int, Type, *mut Status) -> c_int,
+            unsafe extern "C" fn(Handle, MPI_Offset, ReadBuffer, c_int, Type, *mut Status) -> c_int,
         mca_common_ompio_file_write_at:
-            unsafe extern "C" fn(Handle, MPI_Offset, Source, c_int, Type, *mut Status) -> c_int,
+            unsafe extern "C" fn(Handle, MPI_Offset, WriteBuffer, c_int, Type, *mut Status) -> c_int,
         mca_common_ompio_file_iread_at:
-            unsafe extern "C" fn(Handle, MPI_Offset, Target, c_int, Type, *mut Request) -> c_int,
+            unsafe extern "C" fn(Handle, MPI_Offset, ReadBuffer, c_int, Type, *mut Request) -> c_int,
         mca_common_ompio_file_get_size: unsafe extern "C" fn(Handle, *mut MPI_Offset) -> c_int,
         ompi_group_have_remote_peers: unsafe extern "C" fn(Object) -> bool,
         opal_info_get_bool: unsafe extern "C" fn(Info, *const c_char, *mut bool, Int) -> c_int,
@@ -30,17 +33,17 @@ symbols! {
         ompi_mpi_op_max: Object,
         ompi_mpi_op_sum: Object,
 
-        PMPI_Allreduce: unsafe extern "C" fn(Source, Target, c_int, Type, Object, Comm) -> c_int,
+        PMPI_Allreduce: unsafe extern "C" fn(WriteBuffer, ReadBuffer, c_int, Type, Object, Comm) -> c_int,
         PMPI_Barrier: unsafe extern "C" fn(Comm) -> c_int,
-        PMPI_Bcast: unsafe extern "C" fn(Target, c_int, Type, c_int, Comm) -> c_int,
+        PMPI_Bcast: unsafe extern "C" fn(ReadBuffer, c_int, Type, c_int, Comm) -> c_int,
         PMPI_Comm_group: unsafe extern "C" fn(Comm, *mut Object) -> c_int,
         PMPI_Group_free: unsafe extern "C" fn(*mut Object) -> c_int,
         PMPI_Iprobe: unsafe extern "C" fn(c_int, c_int, Comm, Int, *mut Status) -> c_int,
         PMPI_Isend:
-            unsafe extern "C" fn(Source, c_int, Type, c_int, c_int, Comm, *mut Request) -> c_int,
+            unsafe extern "C" fn(WriteBuffer, c_int, Type, c_int, c_int, Comm, *mut Request) -> c_int,
         PMPI_Recv:
-            unsafe extern "C" fn(Target, c_int, Type, c_int, c_int, Comm, *mut Status) -> c_int,
-        PMPI_Send: unsafe extern "C" fn(Source, c_int, Type, c_int, c_int, Comm) -> c_int,
+            unsafe extern "C" fn(ReadBuffer, c_int, Type, c_int, c_int, Comm, *mut Status) -> c_int,
+        PMPI_Send: unsafe extern "C" fn(WriteBuffer, c_int, Type, c_int, c_int, Comm) -> c_int,
         PMPI_Request_free: unsafe extern "C" fn(*mut Request) -> c_int,
         PMPI_Grequest_start: unsafe extern "C" fn(
             unsafe extern "C" fn(Object, *mut Status) -> c_int,
@@ -50,7 +53,7 @@ symbols! {
             *mut Request,
         ) -> c_int,
         PMPI_Grequest_complete: unsafe extern "C" fn(Request) -> c_int,
-        PMPI_Pack: unsafe extern "C" fn(Source, c_int, Type, Target, c_int, Int, Comm) -> c_int,
+        PMPI_Pack: unsafe extern "C" fn(WriteBuffer, c_int, Type, ReadBuffer, c_int, Int, Comm) -> c_int,
         PMPI_Pack_external_size:
             unsafe extern "C" fn(*const c_char, c_int, Type, *mut isize) -> c_int,
         PMPI_Type_get_envelope: unsafe extern "C" fn(Type, Int, Int, Int, Int) -> c_int,

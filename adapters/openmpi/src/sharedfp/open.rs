@@ -4,22 +4,13 @@
 //! `close`.
 
 use std::ffi::{c_char, c_int};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::io::{self, Write};
-use std::ops::ControlFlow;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
 
-use mapmoor::sharedfp::{Options, Progress, SharedFile};
-use mapmoor::{ErrorKind, Result, settings, shm};
+use mapmoor::settings;
 
-use super::code::{Code, Outcome, call, check};
+use super::code::{Outcome, call, check};
 use super::file::File;
 use super::mirror::*;
-use super::ranks::Ranks;
-use super::spares::{self, Named};
-use super::{FRAMEWORK, calls};
+use super::{FRAMEWORK, PART, bid, calls, spares};
 
 /// Stands in for the file system's table until its open, which is the host's very next call.
 static DETOUR: mca_fs_base_module_t = mca_fs_base_module_t {
@@ -30,8 +21,12 @@ static DETOUR: mca_fs_base_module_t = mca_fs_base_module_t {
 
 pub unsafe extern "C" fn init(fh: Handle) -> c_int {
     let body = |file: File| {
-        file.attach();
-        file.set_fs(&DETOUR);
+        // SAFETY: the host has just chosen this component, last of the file's. It calls nothing of
+        // the detour's but the open.
+        unsafe {
+            file.attach(bid::take_pointer());
+            file.set_fs(&DETOUR);
+        }
         Ok(())
     };
     // SAFETY: the host passes its file.
@@ -49,7 +44,8 @@ unsafe extern "C" fn open_data(
 ) -> c_int {
     let body = |file: File| {
         let fs = file.state()?.fs;
-        file.set_fs(fs);
+        // SAFETY: this is the table that the host chose.
+        unsafe { file.set_fs(fs) };
         // SAFETY: this is the very call that the host meant to make.
         let own = unsafe { ((*fs).fs_file_open)(comm, name, mode, info, fh) };
         // The host's internal codes are negative.
@@ -68,21 +64,23 @@ pub unsafe extern "C" fn open(
     fh: Handle,
 ) -> c_int {
     // SAFETY: the host passes its file, and the hints that it was opened with.
-    unsafe { call(fh, |file| open_pointer(file, wants_write_behind(file, info))) }
+    unsafe { call(fh, |file| confirm_open(file, wants_write_behind(file, info))) }
 }
 
 /// The host has just held a barrier, so every rank is done with the pointer.
 pub unsafe extern "C" fn close(fh: Handle) -> c_int {
     let body = |file: File| {
-        if let Some(named) = file.detach().and_then(|state| state.pointer.into_inner()) {
-            spares::keep(named);
-        }
+        // SAFETY: nothing has borrowed the state in this callback.
+        let state = unsafe { file.detach() };
+        state.and_then(|state| state.pointer).into_iter().for_each(spares::keep);
         Ok(())
     };
     // SAFETY: the host passes its file.
     unsafe { call(fh, body) }
 }
 
+/// # Safety
+/// `info` is live.
 unsafe fn wants_write_behind(file: File, info: Info) -> bool {
     let (key, mut hint, mut is_set) = (c"mapmoor_write_behind", false, 0);
     // SAFETY: the caller passes live hints.
@@ -94,54 +92,10 @@ unsafe fn wants_write_behind(file: File, info: Info) -> bool {
     }
 }
 
-fn open_pointer(file: File, wants_write_behind: bool) -> Outcome {
+/// Fails, in all ranks, if the bid was made with no pointer.
+fn confirm_open(file: File, wants_write_behind: bool) -> Outcome {
+    file.pointer()?;
+    PART.active("Open MPI chose it for a file");
     let note = if wants_write_behind { "; write-behind needs libmapmoor_mpi.so" } else { "" };
-    let logged = settings::log(format_args!("{FRAMEWORK}: active on {:?}{note}", file.name()));
-    let spare = spares::draw(file.ranks(), logged.is_ok())?;
-    let named = spare.map_or_else(|| make_pointer(file, logged), Ok)?;
-    file.state()?.pointer.set(named).or(Err(Code(MPI_ERR_OTHER)))
-}
-
-/// A rank that is not `ready` still takes part, so that the others fail too.
-fn make_pointer(file: File, ready: Result<()>) -> Outcome<Named> {
-    let ranks = file.ranks();
-    let own_name = if ranks.own == 0 { shm::unique_name() } else { Ok(String::new()) };
-    let mut name = [0; 64];
-    let _ = name.as_mut_slice().write(own_name.as_deref().unwrap_or("").as_bytes());
-    let name = ranks.broadcast(name)?;
-    let name = name.split(|&byte| byte == 0).next().unwrap_or_default();
-
-    let pointer = ready.and(own_name).and_then(|_| meet(ranks, name));
-    let fault = pointer.as_ref().err().filter(|error| error.kind() != ErrorKind::Cancelled);
-    if let Some(error) = fault {
-        // As the host's components do: a code cannot say what went wrong, and the log may be off.
-        let line = format!("mapmoor: {FRAMEWORK}: {:?}: {error}\n", file.name());
-        let _ = io::stderr().write_all(line.as_bytes());
-    }
-    let id = (BuildHasherDefault::<DefaultHasher>::new().hash_one(name) >> 1) as i64;
-    match (ranks.settle_alarms(fault.is_some())?, pointer) {
-        (false, Ok(pointer)) => Ok(Named { pointer, id, seat: (ranks.own, ranks.count) }),
-        _ => Err(Code(MPI_ERR_OTHER)),
-    }
-}
-
-/// Waits without limit, unless a rank raises an alarm because it cannot come.
-fn meet(ranks: Ranks, name: &[u8]) -> Result<SharedFile> {
-    let has_met = Arc::new(AtomicBool::new(false));
-    let progress = Progress::new({
-        let has_met = Arc::clone(&has_met);
-        move || {
-            if has_met.load(Relaxed) {
-                ranks.progress();
-            } else if ranks.hear_alarm() {
-                return ControlFlow::Break(());
-            }
-            ControlFlow::Continue(())
-        }
-    });
-    let mut options = Options::default();
-    (options.timeout, options.progress) = (Some(Duration::MAX), Some(progress));
-    let pointer = SharedFile::open_pointer(name, ranks.own, ranks.count, &options);
-    has_met.store(true, Relaxed);
-    pointer
+    Ok(settings::log(format_args!("{FRAMEWORK}: active on {:?}{note}", file.name()))?)
 }

@@ -8,7 +8,7 @@ use super::mirror::*;
 use super::mpi::{Mpi, Object};
 
 // Tags that the host does not use. The communicator is not the program's own.
-const ALARM: c_int = 0x6d6d;
+const GIVE_UP: c_int = 0x6d6d;
 const WORDS: c_int = 0x6d6e;
 
 /// A file's communicator, and this rank's place in it.
@@ -97,36 +97,42 @@ impl Ranks {
         unsafe { (self.mpi.opal_progress)() }
     }
 
-    /// Whether a rank has raised an alarm. It drives progress too.
-    pub fn hear_alarm(self) -> bool {
+    /// Whether a rank has said that it failed. It drives progress too.
+    pub fn must_give_up(self) -> bool {
         let mut is_there = 0;
         // SAFETY: the flag is writable, and NULL ignores the status.
         unsafe {
-            (self.mpi.PMPI_Iprobe)(MPI_ANY_SOURCE, ALARM, self.comm, &mut is_there, ptr::null_mut())
+            (self.mpi.PMPI_Iprobe)(
+                MPI_ANY_SOURCE,
+                GIVE_UP,
+                self.comm,
+                &mut is_there,
+                ptr::null_mut(),
+            )
         };
         is_there != 0
     }
 
-    /// Tells every rank to stop waiting, if `raise` is set. Then it waits for all of them, and says
-    /// whether any did so. No message is left behind.
-    pub fn settle_alarms(self, raise: bool) -> Outcome<bool> {
+    /// Tells every rank to stop waiting, if this one has failed. Then it waits for all of them, and
+    /// says whether any has. No message is left behind.
+    pub fn exchange_failures(self, has_failed: bool) -> Outcome<bool> {
         let (mpi, none) = (self.mpi, ptr::null_mut());
         let byte = mpi.ompi_mpi_byte;
-        for rank in (0..self.count as c_int).filter(|_| raise) {
+        for rank in (0..self.count as c_int).filter(|_| has_failed) {
             let mut request = ptr::null_mut();
             // SAFETY: the message is empty, so its request need not be kept.
             unsafe {
-                check((mpi.PMPI_Isend)(none, 0, byte, rank, ALARM, self.comm, &mut request))?;
+                check((mpi.PMPI_Isend)(none, 0, byte, rank, GIVE_UP, self.comm, &mut request))?;
                 check((mpi.PMPI_Request_free)(&mut request))?;
             }
         }
-        let [raised] = self.reduce([raise.into()], mpi.ompi_mpi_op_sum)?;
-        for _ in 0..raised {
+        let [failures] = self.reduce([has_failed.into()], mpi.ompi_mpi_op_sum)?;
+        for _ in 0..failures {
             // SAFETY: the message is empty, and NULL ignores the status.
             check(unsafe {
-                (mpi.PMPI_Recv)(none, 0, byte, MPI_ANY_SOURCE, ALARM, self.comm, none.cast())
+                (mpi.PMPI_Recv)(none, 0, byte, MPI_ANY_SOURCE, GIVE_UP, self.comm, none.cast())
             })?;
         }
-        Ok(raised > 0)
+        Ok(failures > 0)
     }
 }

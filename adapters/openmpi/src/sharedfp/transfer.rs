@@ -11,6 +11,7 @@ use mapmoor::{Error, ErrorKind};
 use super::code::{Code, Outcome, check};
 use super::file::File;
 use super::mirror::*;
+use super::mpi::{ReadBuffer, WriteBuffer};
 use super::{combine, direct, request};
 
 pub struct Transfer<B> {
@@ -63,7 +64,7 @@ impl<B: Buffer> Transfer<B> {
         let &Self { file, position, buffer, count, datatype, .. } = self;
         let offset = (position / file.view().etype_size) as MPI_Offset;
         // SAFETY: see `new`.
-        check(unsafe { function(file.fh, offset, buffer, count, datatype, result) })
+        check(unsafe { function(file.handle(), offset, buffer, count, datatype, result) })
     }
 }
 
@@ -82,7 +83,7 @@ pub trait Buffer: Copy {
     fn start(transfer: &Transfer<Self>) -> Outcome<Request>;
 }
 
-impl Buffer for Target {
+impl Buffer for ReadBuffer {
     const FORBIDDEN: (c_int, c_int) = (MPI_MODE_WRONLY, MPI_ERR_ACCESS);
 
     fn run(read: &Transfer<Self>, moved: &mut usize) -> Outcome {
@@ -107,7 +108,7 @@ impl Buffer for Target {
     }
 }
 
-impl Buffer for Source {
+impl Buffer for WriteBuffer {
     const FORBIDDEN: (c_int, c_int) = (MPI_MODE_RDONLY, MPI_ERR_READ_ONLY);
 
     #[inline]
@@ -144,7 +145,7 @@ fn at_once<B: Buffer>(transfer: &Transfer<B>) -> Outcome<Request> {
     request::completed(transfer.file.mpi, moved)
 }
 
-fn size_in_file(write: &Transfer<Source>) -> Outcome<u64> {
+fn size_in_file(write: &Transfer<WriteBuffer>) -> Outcome<u64> {
     let &Transfer { file, count, datatype, bytes, .. } = write;
     if file.view().blocks.is_empty() {
         return Ok(0);

@@ -1,6 +1,6 @@
 // The MPI library of this process. The layer links none: it looks one up at the first MPI call.
-#ifndef HOST_H
-#define HOST_H
+#ifndef PMPI_H
+#define PMPI_H
 
 #include <mpi.h>
 #include <stdbool.h>
@@ -8,14 +8,14 @@
 // Picks the large-count form of a function, where there is one.
 #if MPI_VERSION >= 4
 #define LARGE(name) name##_c
-typedef MPI_Count host_count;
+typedef MPI_Count mpi_count;
 #else
 #define LARGE(name) name
-typedef int host_count;
+typedef int mpi_count;
 #endif
 
 // clang-format off
-#define HOST_FUNCTIONS(X) \
+#define PMPI_FUNCTIONS(X) \
   X(Abort) X(Allreduce) X(Barrier) X(Bcast) X(Comm_dup) X(Comm_free) X(Comm_rank) \
   X(Comm_set_errhandler) X(Comm_size) X(Comm_test_inter) X(Fetch_and_op) X(File_call_errhandler) \
   X(File_close) X(File_get_byte_offset) X(File_get_size) X(File_open) X(LARGE(File_read_at)) \
@@ -28,15 +28,15 @@ typedef int host_count;
 
 #ifdef OPEN_MPI
 // Its predefined handles are the addresses of these.
-#define HOST_OBJECTS(X) \
+#define PMPI_OBJECTS(X) \
   X(ompi_mpi_byte) X(ompi_mpi_comm_null) X(ompi_mpi_datatype_null) X(ompi_mpi_errors_return) \
   X(ompi_mpi_file_null) X(ompi_mpi_info_null) X(ompi_mpi_int64_t) X(ompi_mpi_op_max) \
   X(ompi_mpi_op_no_op) X(ompi_mpi_op_replace) X(ompi_mpi_op_sum) X(ompi_mpi_win_null) \
   X(ompi_request_null)
 #undef OMPI_PREDEFINED_GLOBAL
-#define OMPI_PREDEFINED_GLOBAL(type, object) ((type)host.object)
+#define OMPI_PREDEFINED_GLOBAL(type, object) ((type)pmpi.object)
 #else
-#define HOST_OBJECTS(X)
+#define PMPI_OBJECTS(X)
 #endif
 // clang-format on
 
@@ -46,13 +46,13 @@ typedef int host_count;
 #define OBJECT_FIELD(name) void *name;
 // NOLINTEND(bugprone-macro-parentheses)
 
-// Filled once `host_is_served` has said yes.
-extern struct host {
-  HOST_FUNCTIONS(FUNCTION_FIELD)
-  HOST_OBJECTS(OBJECT_FIELD)
-} host;
+// Filled once `mpi_is_served` has said yes.
+extern struct pmpi {
+  PMPI_FUNCTIONS(FUNCTION_FIELD)
+  PMPI_OBJECTS(OBJECT_FIELD)
+} pmpi;
 
 // Whether this is the MPI that the layer was built for, and all its callers come through the layer.
-bool host_is_served(void);
+bool mpi_is_served(void);
 
-#endif  // HOST_H
+#endif  // PMPI_H

@@ -1,4 +1,4 @@
-#include "host.h"
+#include "pmpi.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -26,7 +26,7 @@
 // The build copies this line, which has no NUL, into libmapmoor_mpi.host.
 __attribute__((section(".mapmoor_host"))) const char built_for[sizeof BUILT_FOR] = BUILT_FOR "\n";
 
-struct host host;
+struct pmpi pmpi;
 static bool is_served;
 
 // Writes the MPI's name and major version, in the form of BUILT_FOR.
@@ -46,9 +46,11 @@ static void identify(char *name, size_t size) {
 }
 
 // Fortran bindings call PMPI_*, so the layer has those names too. They reach it only if it comes
-// before MPI in the global scope, which is not so if a plug-in brought it in.
+// before MPI in the global scope, which is not so if a plug-in brought it in, or if `mapmoor run`
+// has redirected them.
 static bool catches_all_callers(void) {
-  return is_in_this_library(dlsym(dlopen(NULL, RTLD_LAZY), "PMPI_File_write_shared"));
+  return redirected_definition("PMPI_File_write_shared") ||
+         is_in_this_library(dlsym(dlopen(NULL, RTLD_LAZY), "PMPI_File_write_shared"));
 }
 
 // `mapmoor run` sets this variable when it starts the launcher, not the ranks. Open MPI's launcher
@@ -59,14 +61,14 @@ static bool misses_other_nodes(void) {
   return getenv("MAPMOOR_LAUNCHER_ONLY") && all && here && strcmp(all, here) != 0;
 }
 
-static bool fill_host(void) {
+static bool find_symbols(void) {
   bool is_whole = true;
-#define FIND_FUNCTION(name) is_whole &= !!(host.name = hidden_definition(TEXT(PROFILED(name))));
-  HOST_FUNCTIONS(FIND_FUNCTION)
+#define FIND_FUNCTION(name) is_whole &= !!(pmpi.name = hidden_definition(TEXT(PROFILED(name))));
+  PMPI_FUNCTIONS(FIND_FUNCTION)
   // The program may have its own copy of an object, and then that is the one in use.
 #define FIND_OBJECT(name) \
-  is_whole &= (host.name = dlsym(RTLD_DEFAULT, #name)) || (host.name = hidden_definition(#name));
-  HOST_OBJECTS(FIND_OBJECT)
+  is_whole &= (pmpi.name = dlsym(RTLD_DEFAULT, #name)) || (pmpi.name = hidden_definition(#name));
+  PMPI_OBJECTS(FIND_OBJECT)
   return is_whole;
 }
 
@@ -74,23 +76,26 @@ static void examine(void) {
   char name[32];
   identify(name, sizeof name);
   if (strncmp(name, built_for, sizeof built_for) != 0) {
-    LOG(NULL, "all calls pass through: the layer was built for %s, and this is %s", BUILT_FOR,
-        strtok_r(name, "\n", &(char *){NULL}));
+    char why[128];
+    snprintf(why, sizeof why, "the layer was built for %s, and this is %.*s", BUILT_FOR,
+             (int)strcspn(name, "\n"), name);
+    note_passing_through(NULL, why, "build mapmoor with -DMPI_C_COMPILER set to this MPI's mpicc");
   } else if (!catches_all_callers()) {
-    LOG(NULL,
-        "all calls pass through: other libraries and Fortran would miss the layer; preload it");
+    note_passing_through(NULL, "other libraries and Fortran would miss the layer; preload it",
+                         "put it in LD_PRELOAD");
   } else if (misses_other_nodes()) {
-    LOG(NULL,
-        "all calls pass through: ranks on other nodes may lack the layer; put `mapmoor run` after "
-        "the launcher");
-  } else if (!fill_host()) {
-    LOG(NULL, "all calls pass through: this %s lacks a function that the layer needs", BUILT_FOR);
+    note_passing_through(
+        NULL, "ranks on other nodes may lack the layer, with `mapmoor run` before the launcher",
+        "put `mapmoor run` after the launcher");
+  } else if (!find_symbols()) {
+    note_passing_through(NULL, "this " BUILT_FOR " lacks a function that the layer needs",
+                         "use a build of it that has MPI-IO and one-sided calls");
   } else {
     __atomic_store_n(&is_served, true, __ATOMIC_RELEASE);
   }
 }
 
-bool host_is_served(void) {
+bool mpi_is_served(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   if (__atomic_load_n(&is_served, __ATOMIC_ACQUIRE)) return true;
   pthread_once(&once, examine);
