@@ -9,7 +9,7 @@ MAKEFLAGS += --no-print-directory
 DEMO_NEEDS += cmake
 DEMO_NEEDS += executorch
 TEST_NEEDS += $(DEMO_NEEDS)
-TEST_NEEDS += test-tools
+TEST_NEEDS += test-tools other-programs
 TEST_NEEDS += openmpi4 openmpi5 mpich
 BENCH_NEEDS += $(DEMO_NEEDS)
 BENCH_NEEDS += boost
@@ -67,12 +67,12 @@ test-c: c-tests ## Run the C and C++ tests (ONLY=folder, TESTS=regex)
 test-python: ## Test the ExecuTorch drop-in under Python (installs 3 GB)
 	@scripts/need executorch-python
 	@EXECUTORCH_PYTHON="$(MAPMOOR_DEPS)/executorch-python/bin/python" \
-	  $(MAKE) test-c ONLY=executorch TESTS=executorch.python
+	  $(MAKE) test-c ONLY="executorch;cli" TESTS="(executorch|cli).python"
 
 test-mindspore: ## Test the MindSpore drop-in in the real MindSpore (installs 2 GB)
 	@scripts/need mindspore
 	@MINDSPORE_PYTHON="$(MAPMOOR_DEPS)/mindspore/bin/python" \
-	  $(MAKE) test-c ONLY=mindspore TESTS=mindspore.real
+	  $(MAKE) test-c ONLY="mindspore;cli" TESTS="mindspore.real|cli.mindspore"
 
 test-cross: ## Test on Windows, ARM and 32-bit, and lint for macOS and Android (TARGETS="...")
 	@scripts/cross $(TARGETS)

@@ -1,4 +1,5 @@
 # What each adapters/<host>/CMakeLists.txt uses.
+include("${CMAKE_CURRENT_LIST_DIR}/../adapters/preload/Preload.cmake")
 
 # Where preloadable libraries and MPI components are installed.
 set(MAPMOOR_DROP_IN_DIR "${CMAKE_INSTALL_LIBDIR}/mapmoor")

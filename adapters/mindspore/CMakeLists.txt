@@ -14,15 +14,13 @@ if(NOT release)
 endif()
 
 enable_language(CXX)
-add_library(mapmoor_mindspore MODULE preload/status.cc)
-target_link_libraries(mapmoor_mindspore PRIVATE mapmoor::mindspore ${CMAKE_DL_LIBS})
+add_library(mapmoor_mindspore MODULE preload/report.cc preload/status.cc)
+target_link_libraries(mapmoor_mindspore PRIVATE mapmoor::mindspore)
 target_compile_features(mapmoor_mindspore PRIVATE cxx_std_17)
 target_include_directories(mapmoor_mindspore PRIVATE class preload)
 target_include_directories(mapmoor_mindspore SYSTEM PRIVATE "${MAPMOOR_MINDSPORE_DIR}")
 # The wheel has the old std::string.
 target_compile_definitions(mapmoor_mindspore PRIVATE _GLIBCXX_USE_CXX11_ABI=0)
-target_link_options(
-  mapmoor_mindspore PRIVATE
-  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map"
-  LINKER:--gc-sections,--as-needed,-z,defs,-z,nodelete)
+mapmoor_preloadable(mapmoor_mindspore CXX "${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map")
+target_link_options(mapmoor_mindspore PRIVATE LINKER:--wrap=mapmoor_arena_key)
 mapmoor_install_drop_in(mapmoor_mindspore "MindSpore 2.0.0")

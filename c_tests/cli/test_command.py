@@ -3,6 +3,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -15,9 +16,8 @@ import puppets
 from puppets import Puppet, leftovers
 
 BUILD = Path(sys.argv[1])
-SOURCE, PREFIX, DROP_INS, DEPS = (
-    Path(os.environ[f"MAPMOOR_{place}"])
-    for place in ("SOURCE_DIR", "PREFIX", "DROP_IN_DIR", "DEPS")
+SOURCE, PREFIX, DROP_INS = (
+    Path(os.environ[f"MAPMOOR_{place}"]) for place in ("SOURCE_DIR", "PREFIX", "DROP_IN_DIR")
 )
 MAPMOOR = PREFIX / "bin/mapmoor"
 ODD = 'a "quoted"\nname \x1b[2J \x9b \\ \u202e'
@@ -168,13 +168,13 @@ class Run(Case):
         self.assertEqual((preloads[0], len(preloads)), ("libm.so.6", len(set(preloads))))
         self.assertEqual(seen("OMPI_MCA_btl", OMPI_MCA_btl="self"), ["self"])
         path = "OMPI_MCA_mca_base_component_path"
-        self.assertEqual(seen(path, **{path: "/mine"}), ["/mine", str(DROP_INS)])
+        self.assertEqual(seen(path, **{path: "/mine"}), [str(DROP_INS), "/mine"])
         home = self.folder()
         (home / ".openmpi").mkdir()
         (home / ".openmpi/mca-params.conf").write_text(
             "# Mine\n mca_base_component_path = /filed\r\n"
         )
-        self.assertEqual(seen(path, HOME=str(home)), ["/filed", str(DROP_INS)])
+        self.assertEqual(seen(path, HOME=str(home)), [str(DROP_INS), "/filed"])
 
     def test_a_sanitized_program_runs(self):
         program = self.folder() / "sanitized"
@@ -192,37 +192,14 @@ class Run(Case):
         moved = shutil.copytree(PREFIX, self.folder() / "moved here", symlinks=True)
         maps = run(moved / "bin/mapmoor", "run", "cat", "/proc/self/maps")
         self.assertEqual(maps.stderr, "")
-        self.assertIn(f"{moved}/{DROP_INS.relative_to(PREFIX)}/libmapmoor_gate.so", maps.stdout)
-        self.assertNotIn("libmapmoor_executorch", maps.stdout)
+        libraries = set(re.findall(rf"{moved}/.*/(.*)", maps.stdout))
+        self.assertEqual(libraries, {"libmapmoor_run.so"})
 
 
 class Hosts(Case):
     def need(self, is_there, what):
         if not is_there:
             (self.fail if os.environ.get("CI") == "true" else self.skipTest)(f"no {what}")
-
-    def test_executorch_is_switched_only_in_its_own_release(self):
-        program, package = (
-            BUILD / "../executorch/examples/run_model_stock",
-            DEPS / "executorch/executorch",
-        )
-        self.need(program.exists(), "ExecuTorch")
-        command = [program, 0, SOURCE / "c_tests/executorch/models/mlp_xnn.pte"]
-        stock, switched = run(*command), run(MAPMOOR, "run", *command, MAPMOOR_LOG="yes")
-        self.assertEqual(switched.stdout, stock.stdout)
-        self.assertIn("mapmoor: loader", switched.stderr)
-
-        other = self.folder()
-        (other / "lib").mkdir()
-        (other / "lib/libexecutorch.so").symlink_to(package / "lib/libexecutorch.so")
-        (other / "version.py").write_text('__version__ = "1.6.1"\n')
-        preload = str(other / "lib/libexecutorch.so")
-        # After the gate, where a program's own libraries are.
-        shell = ["sh", "-c", f'LD_PRELOAD="$LD_PRELOAD:{preload}" exec "$@"', "sh"]
-        left = run(MAPMOOR, "run", *shell, *command, MAPMOOR_LOG="1")
-        self.assertEqual(left.stdout, stock.stdout)
-        self.assertIn("for release 1.6.0, and this one is 1.6.1", left.stderr)
-        self.assertNotIn("mapmoor: loader", left.stderr)
 
     def test_mpirun_is_switched_over_under_each_mpi(self):
         layer = (DROP_INS / "libmapmoor_mpi.host").read_text().strip()

@@ -37,6 +37,15 @@ foreach(mpi openmpi4 openmpi5 mpich)
       ${target} PROPERTIES OUTPUT_NAME ${name} PREFIX "" RUNTIME_OUTPUT_DIRECTORY "${folder}"
                            LIBRARY_OUTPUT_DIRECTORY "${folder}")
   endforeach()
+  # As a program that the dynamic linker binds in other ways, and one with the profiler's hook.
+  foreach(name bound profiled)
+    add_executable(pmpi_${mpi}_${name})
+    target_link_libraries(pmpi_${mpi}_${name} PRIVATE pmpi_${mpi}_objects mpi::${mpi})
+    set_target_properties(pmpi_${mpi}_${name} PROPERTIES OUTPUT_NAME ${name}
+                                                         RUNTIME_OUTPUT_DIRECTORY "${folder}")
+  endforeach()
+  target_link_options(pmpi_${mpi}_bound PRIVATE -no-pie LINKER:-z,now,-z,relro,--hash-style=sysv)
+  target_link_options(pmpi_${mpi}_profiled PRIVATE -pg)
   add_library(pmpi_${mpi}_tool MODULE tool.c)
   target_link_libraries(pmpi_${mpi}_tool PRIVATE mpi::${mpi})
   set_target_properties(pmpi_${mpi}_tool PROPERTIES OUTPUT_NAME tool PREFIX ""
@@ -54,6 +63,7 @@ foreach(mpi openmpi4 openmpi5 mpich)
 
   set(variant MPI ${mpi} RANKS 2 PRELOAD "${folder}/libmapmoor_mpi.so" ACTIVE "mpi: .*: active in")
   set(environment MODEL_SEEDS=20 LEAK_OPENS=200 "LAYERS=${PROJECT_BINARY_DIR}/pmpi"
+                  "MAPMOOR_PREFIX=${MAPMOOR_PREFIX}" "MAPMOOR_DROP_IN_DIR=${MAPMOOR_DROP_IN_DIR}"
                   "PLUGIN_HOST=$<TARGET_FILE:pmpi_plugin_host>")
   # These are faults in the host's own open, which comes before the layer's.
   set(skips one_rank_lacks_descriptors)
@@ -73,7 +83,7 @@ foreach(mpi openmpi4 openmpi5 mpich)
     set(load RANKS 2)
   endif()
 
-  mapmoor_mpi_io_variant(pmpi.${mpi}.direct ${variant} SUITES all SKIP ${skips}
+  mapmoor_mpi_io_variant(pmpi.${mpi}.direct ${variant} SUITES all hardship SKIP ${skips}
                          ENVIRONMENT ${environment} MAPMOOR_WRITE_BEHIND=0)
   list(APPEND behind ENVIRONMENT ${environment} MAPMOOR_WRITE_BEHIND=1)
   mapmoor_mpi_io_variant(pmpi.${mpi}.behind ${variant} ${behind} SUITES all)
@@ -86,5 +96,5 @@ foreach(mpi openmpi4 openmpi5 mpich)
   endif()
   mapmoor_mpi_io_variant(
     pmpi.${mpi} ${variant} SCRIPT "${CMAKE_CURRENT_SOURCE_DIR}/layer.sh"
-    SUITES rules endings fortran loading nodes SKIP ${skips} ENVIRONMENT ${environment})
+    SUITES rules endings fortran loading run nodes SKIP ${skips} ENVIRONMENT ${environment})
 endforeach()

@@ -17,7 +17,7 @@ case $1 in
     logged 'error: .*bad MAPMOOR_LOG'
     ;;
   endings)
-    for ending in ends_in_finalize ends_in_abort ends_in_exit; do
+    for ending in ends_in_finalize ends_in_abort ends_in_abort_from_a_handler ends_in_exit; do
       status=0
       mpi run -n 2 "${layer[@]}" "$own/cases" $ending || status=$?
       [[ $ending != *finalize ]] || ((status == 0)) || fail "$ending gave $status"
@@ -29,7 +29,7 @@ case $1 in
     logged "$ACTIVE shared memory, with write-behind"
     ;;
   loading)
-    ! readelf --dynamic "$PRELOAD" | grep 'NEEDED.*mpi' || fail "the layer loads an MPI"
+    ! readelf --dynamic "$PRELOAD" | grep -E 'NEEDED.*(mpi|gcc)' || fail "it loads too much"
     ! nm --dynamic --defined-only "$PRELOAD" | grep -vE ' P?MPI_' || fail "it exports too much"
     [[ $(LD_BIND_NOW=1 LD_PRELOAD=$PRELOAD env echo fine 2>&1) == fine ]] || fail "it harms echo"
 
@@ -48,6 +48,32 @@ case $1 in
       logged "built for $(<"${other%.so}.host"), and this is $(<"${PRELOAD%.so}.host")"
       not_logged "$ACTIVE"
     done
+    ;;
+  run)
+    # An installation whose layer is the one for this MPI.
+    drop_ins=installed/${MAPMOOR_DROP_IN_DIR#"$MAPMOOR_PREFIX"/}
+    rm -rf installed && mkdir -p installed/bin "$drop_ins"
+    cp "$MAPMOOR_PREFIX/bin/mapmoor" installed/bin
+    cp -r "$MAPMOOR_DROP_IN_DIR/run" "$PRELOAD" "$drop_ins"
+    command=("$PWD/installed/bin/mapmoor" run)
+    # usage: switched PRELOAD PROGRAM ARGUMENT...
+    switched() {
+      MAPMOOR_WRITE_BEHIND=1 alone "$1" "${command[@]}" "${@:2}"
+      logged "$ACTIVE shared memory, with write-behind"
+    }
+
+    MAPMOOR_WRITE_BEHIND=1 mpi run -n 2 "${command[@]}" "$own/bound" keep fix
+    logged "$ACTIVE shared memory, with write-behind"
+    switched "" "$own/mixed"
+    switched "" "$own/profiled" plain_use
+    switched "" "$PLUGIN_HOST" "$own/plugin.so" plain_use
+    switched "" "$PLUGIN_HOST" "$own/linked_plugin.so" plain_use
+    switched "$own/tool.so" "$own/cases" plain_use
+    logged 'the tool saw 1 writes'
+    # With a layer of the user's own, each file is still taken once.
+    switched "$PRELOAD:$own/tool.so" "$own/cases" plain_use
+    logged 'the tool saw 1 writes'
+    (($(grep -c "$ACTIVE" log) == 1)) || fail "two layers took the file"
     ;;
   nodes)
     export MAPMOOR_WRITE_BEHIND=1 MODEL_SEEDS=3 TWO_NODES=1

@@ -2,6 +2,7 @@
 
 mod doctor;
 mod drop_ins;
+mod inherited;
 mod output;
 mod run;
 mod segments;
@@ -35,7 +36,10 @@ fn command() -> Command {
             Command::new("gc")
                 .about("Removes mapmoor's stale segments")
                 .args([json, flag("dry-run", "Only shows what would be removed")]),
-            Command::new("run").about("Runs an unchanged program with the drop-ins").arg(program),
+            Command::new("run").about("Runs an unchanged program with the drop-ins").args([
+                flag("report", "Says at exit what was active, what was passed over, and why"),
+                program,
+            ]),
         ])
 }
 
@@ -47,7 +51,10 @@ fn main() -> ExitCode {
         "doctor" => doctor::explain(format()),
         "ls" => segments::list(format()),
         "gc" => segments::collect(format(), arguments.get_flag("dry-run")),
-        _ => return run::run(arguments.get_many("PROGRAM").into_iter().flatten()),
+        _ => {
+            let words = arguments.get_many("PROGRAM").into_iter().flatten();
+            return run::run(words, arguments.get_flag("report"));
+        }
     };
     outcome.map_or_else(|failure| output::fail(failure, 1), |()| ExitCode::SUCCESS)
 }

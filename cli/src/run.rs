@@ -1,60 +1,72 @@
 //! `mapmoor run`.
 //!
-//! It offers every drop-in to the program and all that it starts. Each checks, in each process, that
-//! its host and version are there, since only then is that known.
+//! It sets the environment so that the program, and all that it starts, preloads one small library.
+//! That loads a drop-in into each process that loads its host, since only then is the host known.
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{env, fs, io};
 
-use nix::sys::signal::{SigHandler, Signal, signal};
-
-use crate::drop_ins::{self, GATE, MPI_LAYER};
-use crate::{Failure, output};
+use crate::drop_ins::{self, RUN_LIBRARY};
+use crate::{Failure, inherited, output};
 
 const COMPONENT_PATH: &str = "mca_base_component_path";
 
 /// Becomes the program, so its signals and its exit status need no passing on. The statuses of a
 /// failure are those of `env`.
-pub fn run<'a>(mut words: impl Iterator<Item = &'a OsString>) -> ExitCode {
+pub fn run<'a>(mut words: impl Iterator<Item = &'a OsString>, wants_report: bool) -> ExitCode {
     let program = words.next().expect("a program is required");
     let mut command = Command::new(program);
     if let Err(failure) = offer_drop_ins(command.args(words)) {
         return output::fail(failure, 125);
     }
+    // With no standard error, its number may go to one of the program's own files.
+    if wants_report && inherited::has_stderr() {
+        command.env("MAPMOOR_REPORT", "1");
+    }
     // SAFETY: the closure only sets a signal's disposition.
-    let error = unsafe { command.pre_exec(restore_sigpipe) }.exec();
+    let error = unsafe { command.pre_exec(inherited::restore_sigpipe) }.exec();
     let status = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
     output::fail(format_args!("cannot run {program:?}: {error}"), status)
 }
 
 fn offer_drop_ins(command: &mut Command) -> Result<(), Failure> {
     let folder = drop_ins::folder()?;
-    let has = |letters: &[u8]| {
-        folder.as_os_str().as_encoded_bytes().iter().any(|byte| letters.contains(byte))
-    };
-    if has(b":;@") {
+    if holds_any(&folder, b":;@") {
         return Err(format!(
             "search paths cannot hold {folder:?}; move it to where there is no : ; or @"
         )
         .into());
     }
-    // LD_PRELOAD cannot hold a space either, but the path in which it searches can.
-    let is_searched = has(b" ");
-    if is_searched {
+    preload(command, &folder)?;
+    offer_components(command, &folder);
+    if mapmoor::settings::logging()? {
+        command.env("MAPMOOR_LOG", "1");
+    }
+    Ok(mapmoor::settings::log(format_args!("run: offering the drop-ins in {folder:?}"))?)
+}
+
+fn holds_any(path: &Path, letters: &[u8]) -> bool {
+    path.as_os_str().as_encoded_bytes().iter().any(|byte| letters.contains(byte))
+}
+
+fn preload(command: &mut Command, drop_ins: &Path) -> Result<(), Failure> {
+    let native = drop_ins.join("run/native").join(RUN_LIBRARY);
+    if !native.exists() {
+        return Err(format!("{native:?} is missing; install mapmoor again").into());
+    }
+    let folder = drop_ins::run_folder(drop_ins);
+    // LD_PRELOAD cannot hold a space, but the path in which it searches can.
+    let library = if holds_any(&folder, b" ") {
         command.env("LD_LIBRARY_PATH", append(env::var_os("LD_LIBRARY_PATH"), &folder));
-    }
-    let libraries = [GATE, MPI_LAYER].into_iter().filter(|name| folder.join(name).exists());
-    let libraries = libraries.map(|name| if is_searched { name.into() } else { folder.join(name) });
+        RUN_LIBRARY.into()
+    } else {
+        folder.join(RUN_LIBRARY)
+    };
     // After the user's own, some of which insist on being first.
-    if let Some(list) =
-        libraries.fold(env::var_os("LD_PRELOAD"), |list, library| Some(append(list, &library)))
-    {
-        command.env("LD_PRELOAD", list);
-    }
+    command.env("LD_PRELOAD", append(env::var_os("LD_PRELOAD"), &library));
 
     // AddressSanitizer refuses to start behind a preloaded library, unless it is told otherwise.
     let sanitizer = env::var_os("ASAN_OPTIONS").unwrap_or_default();
@@ -64,16 +76,19 @@ fn offer_drop_ins(command: &mut Command) -> Result<(), Failure> {
         None => command.env("MAPMOOR_LAUNCHER_ONLY", "1"),
         Some(_) => command.env_remove("MAPMOOR_LAUNCHER_ONLY"),
     };
+    Ok(())
+}
 
-    let own = users_component_path().unwrap_or_else(|| "SYSTEM_DEFAULT:USER_DEFAULT".into());
-    command.env(format!("OMPI_MCA_{COMPONENT_PATH}"), append(Some(own), &folder));
+fn offer_components(command: &mut Command, folder: &Path) {
+    let mut path = users_component_path().unwrap_or_else(|| "SYSTEM_DEFAULT:USER_DEFAULT".into());
+    // First, because Open MPI stops at a folder that does not exist, as the user's seldom does.
+    if env::split_paths(&path).next().is_none_or(|first| first != folder) {
+        path = [folder.into(), path].join(":".as_ref());
+    }
+    command.env(format!("OMPI_MCA_{COMPONENT_PATH}"), path);
     // Open MPI 5 would hand its own path to PMIx, which warns about every file there.
     let pmix = format!("PMIX_MCA_{COMPONENT_PATH}");
     command.env(&pmix, env::var_os(&pmix).unwrap_or_default());
-    if mapmoor::settings::logging()? {
-        command.env("MAPMOOR_LOG", "1");
-    }
-    Ok(mapmoor::settings::log(format_args!("run: offering the drop-ins in {folder:?}"))?)
 }
 
 /// Adds an item to a list with colons, unless an outer `mapmoor run` has.
@@ -94,26 +109,4 @@ fn users_component_path() -> Option<OsString> {
         let mut pairs = settings.lines().filter_map(|line| line.split_once('='));
         Some(pairs.rfind(|(name, _)| names.contains(&name.trim()))?.1.trim().into())
     })
-}
-
-/// Rust ignores SIGPIPE before `main`, and resets it before `exec`, so the caller's choice is noted
-/// earlier still.
-static WAS_SIGPIPE_IGNORED: AtomicBool = AtomicBool::new(false);
-
-#[used]
-#[unsafe(link_section = ".init_array")]
-static NOTE_SIGPIPE: extern "C" fn() = {
-    extern "C" fn note() {
-        // SAFETY: no handler is installed.
-        let before = unsafe { signal(Signal::SIGPIPE, SigHandler::SigIgn) };
-        WAS_SIGPIPE_IGNORED.store(matches!(before, Ok(SigHandler::SigIgn)), Relaxed);
-    }
-    note
-};
-
-fn restore_sigpipe() -> io::Result<()> {
-    let before =
-        if WAS_SIGPIPE_IGNORED.load(Relaxed) { SigHandler::SigIgn } else { SigHandler::SigDfl };
-    // SAFETY: no handler is installed.
-    Ok(unsafe { signal(Signal::SIGPIPE, before) }.map(drop)?)
 }

@@ -7,7 +7,7 @@ use std::{env, fs};
 use serde_json::json;
 
 use super::{Finding, quote};
-use crate::drop_ins::{self, GATE, MPI_LAYER};
+use crate::drop_ins::{self, MPI_LAYER};
 
 pub fn findings() -> Vec<Finding> {
     let folder = drop_ins::folder();
@@ -75,13 +75,15 @@ fn identify(launcher: &Path) -> Option<String> {
 fn installed(folder: &Path) -> Vec<Finding> {
     let mut paths: Vec<_> =
         fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|end| end == "so") && !path.ends_with(GATE));
+    paths.retain(|path| path.extension().is_some_and(|end| end == "so"));
     paths.sort();
     let finding = |path: &PathBuf| {
         // The components are built for no one version, and say so when they decline one.
-        let host = drop_ins::host_of(path).unwrap_or_else(|| "Open MPI".into());
+        let is_component = path.file_name()?.as_encoded_bytes().starts_with(b"mca_");
+        let host = if is_component { "Open MPI".into() } else { drop_ins::host_of(path)? };
         let path = path.to_string_lossy();
-        Finding::new("drop-in", format!("{path}, for {host}"), json!({"path": path, "host": host}))
+        let facts = json!({"path": path, "host": host});
+        Some(Finding::new("drop-in", format!("{path}, for {host}"), facts))
     };
-    paths.iter().map(finding).collect()
+    paths.iter().filter_map(finding).collect()
 }

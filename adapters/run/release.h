@@ -1,0 +1,15 @@
+// The files that say which release a host is, and which one a drop-in was built for.
+#ifndef RELEASE_H
+#define RELEASE_H
+
+#include <stdbool.h>
+
+enum { RELEASE_SIZE = 32 };
+
+// The release in the `version.py` of the Python package that a library belongs to.
+bool release_of_package(const char *library, char release[RELEASE_SIZE]);
+
+// The release in the `.host` file beside a drop-in.
+bool release_of_drop_in(const char *drop_in, char release[RELEASE_SIZE]);
+
+#endif  // RELEASE_H
