@@ -22,6 +22,13 @@ def comparisons(context):
 '''
 
 
+def gives(name: str, *samples: int) -> str:
+    """The source of a contender that prints these samples, one in each round."""
+    line = " ".join(map(str, samples))
+    script = f"echo >> {name}; echo {line} | cut -d' ' -f$(($(wc -l < {name})))"
+    return f"says({name!r}, {script!r})"
+
+
 class Runner(unittest.TestCase):
     def setUp(self):
         self.root = Path(tempfile.mkdtemp())
@@ -47,11 +54,36 @@ class Runner(unittest.TestCase):
         self.assertIn("| 2 ms | slow | 8 ms | 4× | 4–4 | ≥ 3×: met |", page)
         self.assertIn("| fast | 1 ms | 0.5× (loss) | 0.5–0.5 | ≥ 1×: **missed** |", page)
         self.assertIn("against absent (no host)", page)
-        self.assertIn("| 6 ms | x | 2 ms | 3× |", page)
-        self.assertIn("≥ 7 ms: **missed**", page)
-        self.assertIn("Targets met: 1 of 3", page)
+        self.assertIn("| 6 ms | x | 2 ms | 3× | 3–3 | ≥ 7 ms: **missed** |", page)
+        self.assertEqual(page.count("| 6 ms |"), 1)
         chart = ElementTree.parse(self.root / "docs/benchmarks/a.svg")
         self.assertIn("Work <1>, against slow", list(chart.getroot().itertext()))
+
+    def test_ratios_are_paired_and_one_within_its_spread_is_a_tie(self):
+        # The quotient of the medians would be 3 against x, and 1.5 against y.
+        m, x, y = gives("m", 1, 2, 10), gives("x", 6, 4, 20), gives("y", 3, 1, 11)
+        self.bench("a", f"{m}, [{x}, {y}], rounds=3, warm_ups=0")
+        self.assertIn("| x | 6 ms | 2× | 2–4 |", self.page.read_text())
+        self.assertIn("| y | 3 ms | 1.1× (tie) | 0.8–2.05 |", self.page.read_text())
+
+    def test_the_summary_comes_first_with_losses_beside_wins_and_without_limits(self):
+        self.bench(
+            "a",
+            "says('m', 'echo 4'), [says('slow', 'echo 8'), says('slower', 'echo 12', target=2), "
+            "says('same', 'echo 4'), says('fast', 'echo 2', target=1), "
+            "says('disk', 'echo 1', is_limit=True)]",
+        )
+        summary, section = self.page.read_text().split("## ")
+        best, worst = "3×: Work <1>, against slower", "0.5×: Work <1>, against fast"
+        self.assertIn(f"| a title | 2 | 1 | 1 | 1 of 2 | {best} | {worst} |", summary)
+        self.assertIn("| disk (limit) | 1 ms | 0.25× (loss) |", section)
+
+    def test_the_manual_shows_the_stored_samples(self):
+        docs = Path(__file__).resolve().parents[1] / "docs"
+        shutil.copytree(docs / "benchmarks", self.root / "docs/benchmarks")
+        command = [sys.executable, "-m", "runner", "--redraw"]
+        subprocess.run(command, cwd=self.root / "benches", check=True)
+        self.assertEqual(self.page.read_text(), (docs / "benchmarks.md").read_text())
 
     def test_contenders_take_turns_and_warm_ups_are_dropped(self):
         # Each sample is its place in the order: x m, then m x, x m, m x.

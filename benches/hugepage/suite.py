@@ -9,24 +9,13 @@ gives small pages from malloc.
 
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 from runner import Comparison, Contender, Context, Skip
+from runner.pool import reserved
 
 TUNABLE = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=2"}
 BUSY = {"OMPI_MCA_mpi_yield_when_idle": "0"}  # The default, unless ranks outnumber cores.
 MOUNTED = ["unshare", "--mount", "sh", "-c", 'mount -t hugetlbfs none /mnt && exec "$@"', "sh"]
-
-
-@contextmanager
-def reserved(context: Context, pages: int) -> Iterator[str]:
-    """Holds more pages in the pool. Gives "", or the reason why it cannot."""
-    holder = ["sh", "-c", "echo && cat"]  # Ends when its input does, even if we are killed.
-    command = [str(context.source / "scripts/with-huge-pages"), str(pages), "--", *holder]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT) as process:
-        assert process.stdout
-        yield process.stdout.readline().decode().strip().removeprefix("skipped: ")
 
 
 def native(context: Context, *, has_pool: bool) -> Iterator[Comparison]:
@@ -88,22 +77,6 @@ def native(context: Context, *, has_pool: bool) -> Iterator[Comparison]:
     )
 
 
-def arena(context: Context, pages: str) -> Iterator[Comparison]:
-    for title, work, target in (
-        ("Fill a 512 MiB arena", "fill", 5),
-        ("A fresh reader's million random reads of a 512 MiB arena", "read", 3),
-    ):
-        command = [str(context.build / "arena"), work, "16" if context.quick else "512"]
-        yield Comparison(
-            f"{title}, {pages}",
-            "ms",
-            Contender("mapmoor", command, {"MAPMOOR_HUGE_PAGES": "prefer"}),
-            [Contender("small pages", command, {"MAPMOOR_HUGE_PAGES": "off"}, target)],
-            rounds=3,
-            warm_ups=0,
-        )
-
-
 def open_mpi(context: Context) -> Iterator[Comparison | Skip]:
     launcher = context.source / "scripts/mpi"
     component = context.prefix / "lib/mapmoor/mca_mpool_mapmoor.so"
@@ -134,11 +107,9 @@ def open_mpi(context: Context) -> Iterator[Comparison | Skip]:
 def comparisons(context: Context) -> Iterator[Comparison | Skip]:
     with reserved(context, 0):
         yield from native(context, has_pool=False)
-        yield from arena(context, "no set-up")
     with reserved(context, 560) as refusal:
         if refusal:
             yield Skip("Reserved pages, and Open MPI", refusal)
         else:
             yield from native(context, has_pool=True)
-            yield from arena(context, "reserved pages")
             yield from open_mpi(context)

@@ -77,7 +77,8 @@ def model(context: Context, file: Path, gain: float | None, rounds: int) -> Iter
 
     cold, warm = Samples(context, "cold", file), Samples(context, "warm", file)
     if gain:
-        disk = Contender("the disk alone", replace(cold, work="disk").command("stock", 0))
+        read = replace(cold, work="disk").command("stock", 0)
+        disk = Contender("the disk alone", read, is_limit=True)
         others = cold.stock(target=gain), cold.copying(), disk
         yield compare("cold, with prefetch", cold.ours(prefetch=True), *others)
         yield compare("cold, mode 3", cold.ours(3), cold.stock(3, target=2.5))

@@ -45,6 +45,7 @@ class Contender:
     env: Mapping[str, str] = field(default_factory=dict)
     target: float | None = None  # How many times better than this one ours must be.
     before: Callable[[], object] | None = None  # Runs before each sample.
+    is_limit: bool = False  # Not a rival: it only shows what the machine can do.
 
 
 @dataclass(frozen=True)

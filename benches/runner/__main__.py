@@ -33,13 +33,11 @@ def run_suite(name: str, context: Context, match: str) -> Run:
     return run
 
 
-def publish(run: Run, docs: Path) -> None:
-    """Stores one suite's run, and rebuilds the page from every stored run."""
-    folder = docs / "benchmarks"
-    folder.mkdir(parents=True, exist_ok=True)
-    run.save(folder / f"{run.name}.json")
-    (folder / f"{run.name}.svg").write_text(chart.svg(run), encoding="utf-8")
-    runs = [Run.load(path) for path in sorted(folder.glob("*.json"))]
+def publish(docs: Path) -> None:
+    """Makes the charts and the page from the stored runs."""
+    runs = [Run.load(path) for path in sorted(docs.glob("benchmarks/*.json"))]
+    for run in runs:
+        (docs / f"benchmarks/{run.name}.svg").write_text(chart.svg(run), encoding="utf-8")
     (docs / "benchmarks.md").write_text(report.page(runs), encoding="utf-8")
 
 
@@ -50,9 +48,15 @@ def main() -> int:
     parser.add_argument("suites", nargs="*", help=f"default: all of {', '.join(known)}")
     parser.add_argument("--quick", action="store_true", help="one small sample each; no docs")
     parser.add_argument("--match", default="", help="only work that holds this text; no docs")
+    parser.add_argument("--redraw", action="store_true", help="only docs, from the stored samples")
     args = parser.parse_args()
     if unknown := set(args.suites) - set(known):
         parser.error(f"no suite {', '.join(sorted(unknown))}; there are: {', '.join(known)}")
+
+    docs = source / "docs"
+    if args.redraw:
+        publish(docs)
+        return 0
 
     build = source / "build"
     build.mkdir(exist_ok=True)
@@ -71,7 +75,8 @@ def main() -> int:
                 failed = True
                 continue
         if not (args.quick or args.match):
-            publish(run, source / "docs")
+            run.save(docs / f"benchmarks/{name}.json")
+            publish(docs)
     return int(failed)
 
 

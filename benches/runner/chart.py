@@ -7,7 +7,8 @@ from .report import number
 from .results import Run
 
 ROW, TOP, PLOT, MARGIN, LETTER = 22, 46, 400, 60, 6.6
-WIN, LOSS, INK, GRID = "#2b7bba", "#d9730d", "#222", "#ddd"
+INK, GRID = "#222", "#ddd"
+COLOURS = {"win": "#2b7bba", "tie": "#999", "loss": "#d9730d"}
 
 
 def _line(x1: float, y1: float, x2: float, y2: float, colour: str, width: int = 1) -> str:
@@ -36,7 +37,7 @@ def svg(run: Run) -> str:
         power = math.log2(min(max(value, 2.0**least), 2.0**most))
         return left + PLOT * (power - least) / (most - least)
 
-    key = "Times better (log scale). Line: spread. Diamond: target."
+    key = "Times better (log scale). Grey: tie. Line: spread. Diamond: target."
     shapes = [_text(width - 8, 12, key, "end")]
     step = math.ceil((most - least) / 8)
     for tick in (2.0**power for power in range(least, most + 1) if power % step == 0):
@@ -46,7 +47,7 @@ def svg(run: Run) -> str:
         y = TOP + ROW * (row + 0.5)
         shapes += [
             _text(left - 10, y, label, "end"),
-            _line(x(1), y, x(ratio.value), y, WIN if ratio.value >= 1 else LOSS, 14),
+            _line(x(1), y, x(ratio.value), y, COLOURS[ratio.outcome], 14),
             _line(x(ratio.low), y, x(ratio.high), y, INK),
             _text(width - 8, y, f"{number(ratio.value)}×", "end"),
         ]

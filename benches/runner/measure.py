@@ -57,7 +57,7 @@ def measure(comparison: Comparison, context: Context) -> tuple[Result | None, li
     """Runs the contenders in turn, round after round, so that noise falls on all alike."""
     warm_ups, rounds = (0, 1) if context.quick else (comparison.warm_ups, comparison.rounds)
     entries = [
-        (contender, Series(contender.name, [], contender.target))
+        (contender, Series(contender.name, [], contender.target, contender.is_limit))
         for contender in (comparison.ours, *comparison.others)
     ]
     skips = []

@@ -5,16 +5,23 @@ from collections.abc import Sequence
 from .results import Result, Run
 
 COLUMNS = ("Work", "mapmoor", "Against", "Theirs", "Ratio", "Spread", "Target")
+SUMMARY_COLUMNS = ("Section", "Wins", "Ties", "Losses", "Targets met", "Best win", "Worst loss")
+
+SUMMARY = """\
+# Benchmarks
+
+How mapmoor compares with what it replaces, and with other libraries. This summary leaves out the
+rows against a *limit*, which only show what the machine can do.
+"""
 
 METHOD = """\
-# Benchmarks
+Each sample is a new process. In a round every contender gives one, in an order that rotates, and
+warm-up rounds are dropped. Figures are medians. Each round says how many times better mapmoor was:
+**Ratio** is the median of those ratios, and **Spread** is their middle half. Where the spread
+includes 1, it is a tie. A ratio need not equal the quotient of the two figures beside it.
 
 `make bench` generates this page. `make bench ONLY=name` measures one section again, and keeps the
 others. Adding `QUICK=1` takes one sample of each contender and writes nothing.
-
-Each sample is a new process. The contenders take turns, in an order that rotates, and warm-up
-rounds are dropped. Figures are medians. **Ratio** says how many times better mapmoor's median is,
-so below 1 is a loss. **Spread** is the middle half of the ratios of single rounds.
 """
 
 
@@ -28,38 +35,43 @@ def _verdict(target: str, met: bool | None) -> str:
 
 
 def rows(result: Result) -> list[list[str]]:
-    """The cells under COLUMNS: a row for each other contender, and one for a bound."""
+    """The cells under COLUMNS: a row for each other contender. The first also has the bound."""
     ours = [result.work, f"{number(result.ours.median)} {result.unit}"]
     table = [
         [
             *ours,
-            ratio.other.name,
+            ratio.other.name + (" (limit)" if ratio.other.is_limit else ""),
             f"{number(ratio.other.median)} {result.unit}",
-            f"{number(ratio.value)}×" + (" (loss)" if ratio.value < 0.9995 else ""),
+            f"{number(ratio.value)}×" + ("" if ratio.outcome == "win" else f" ({ratio.outcome})"),
             f"{number(ratio.low)}–{number(ratio.high)}",
             "" if ratio.met is None else _verdict(f"≥ {ratio.other.target:g}×", ratio.met),
         ]
         for ratio in result.ratios()
-    ]
+    ] or [[*ours, "", "", "", "", ""]]
     if result.bound is not None:
         bound = f"{'≥' if result.higher_is_better else '≤'} {number(result.bound)} {result.unit}"
-        table.append([*ours, "", "", "", "", _verdict(bound, result.bound_met)])
-    return table or [[*ours, "", "", "", "", ""]]
+        table[0][-1] = "; ".join(filter(None, [table[0][-1], _verdict(bound, result.bound_met)]))
+    return table
 
 
 def _line(cells: Sequence[str]) -> str:
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
+def _table(columns: Sequence[str], body: Sequence[Sequence[str]]) -> str:
+    return "\n".join(map(_line, [columns, ["---"] * len(columns), *body]))
+
+
+def _title(run: Run) -> str:
+    return run.description.partition("\n")[0].rstrip(".")
+
+
 def _section(run: Run) -> str:
-    title, _, method = run.description.partition("\n")
-    parts = [f"## {title.rstrip('.')}", method.strip()]
+    parts = [f"## {_title(run)}", run.description.partition("\n")[2].strip()]
     if any(result.others for result in run.results):
         parts.append(f"![The ratios in the table below](benchmarks/{run.name}.svg)")
     if run.results:
-        table = [COLUMNS, ["---"] * len(COLUMNS)]
-        table += [row for result in run.results for row in rows(result)]
-        parts.append("\n".join(map(_line, table)))
+        parts.append(_table(COLUMNS, [row for result in run.results for row in rows(result)]))
     parts.append("\n".join(f"- Not measured: {skip.work} ({skip.reason})." for skip in run.skips))
     parts.append(
         f"From `make bench ONLY={run.name}` on {run.machine}. "
@@ -68,13 +80,26 @@ def _section(run: Run) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def page(runs: Sequence[Run]) -> str:
-    verdicts = [
-        met
-        for run in runs
-        for result in run.results
-        for met in (result.bound_met, *(ratio.met for ratio in result.ratios()))
-        if met is not None
+def _summary(run: Run) -> list[str]:
+    """The cells under SUMMARY_COLUMNS."""
+    outcomes: dict[str, list[tuple[float, str]]] = {"win": [], "tie": [], "loss": []}
+    verdicts = [result.bound_met for result in run.results]
+    for result in run.results:
+        for ratio in result.ratios():
+            verdicts.append(ratio.met)
+            if not ratio.other.is_limit:
+                text = f"{number(ratio.value)}×: {result.work}, against {ratio.other.name}"
+                outcomes[ratio.outcome].append((ratio.value, text))
+    met, missed = verdicts.count(True), verdicts.count(False)
+    return [
+        _title(run),
+        *(str(len(found)) for found in outcomes.values()),
+        f"{met} of {met + missed}",
+        max(outcomes["win"], default=(0, "None"))[1],
+        min(outcomes["loss"], default=(0, "None"))[1],
     ]
-    summary = f"Targets met: {sum(verdicts)} of {len(verdicts)}.\n"
-    return "\n".join([METHOD, summary, *map(_section, runs)])
+
+
+def page(runs: Sequence[Run]) -> str:
+    summary = _table(SUMMARY_COLUMNS, [_summary(run) for run in runs]) + "\n"
+    return "\n".join([SUMMARY, summary, METHOD, *map(_section, runs)])

@@ -5,6 +5,7 @@ import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import median, quantiles
+from typing import Literal
 
 from . import Skip
 
@@ -16,6 +17,7 @@ class Series:
     name: str
     samples: list[float]
     target: float | None
+    is_limit: bool = False
 
     @property
     def median(self) -> float:
@@ -24,12 +26,19 @@ class Series:
 
 @dataclass(frozen=True)
 class Ratio:
-    """How many times better mapmoor is than `other`. Below 1 is a loss."""
+    """How many times better mapmoor is than `other`: the quartiles of the rounds' ratios."""
 
     other: Series
     value: float
     low: float
     high: float
+
+    @property
+    def outcome(self) -> Literal["win", "tie", "loss"]:
+        # As printed, so that the page never shows a win or a loss whose spread ends at 1.
+        if float(f"{self.low:.3g}") <= 1 <= float(f"{self.high:.3g}"):
+            return "tie"
+        return "win" if self.value > 1 else "loss"
 
     @property
     def met(self) -> bool | None:
@@ -52,14 +61,14 @@ class Result:
         return top / bottom if bottom else math.inf
 
     def ratios(self) -> list[Ratio]:
-        """For each other contender: the ratio of medians, and quartiles of the rounds' ratios."""
+        """One for each other contender. Samples are paired by round, whose noise both share."""
         ratios = []
         for other in self.others:
             rounds = list(map(self.advantage, self.ours.samples, other.samples))
             low, high = min(rounds), max(rounds)
             if len(rounds) > 1 and math.isfinite(high):
                 low, _, high = quantiles(rounds, method="inclusive")
-            ratios.append(Ratio(other, self.advantage(self.ours.median, other.median), low, high))
+            ratios.append(Ratio(other, median(rounds), low, high))
         return ratios
 
     @property
@@ -78,6 +87,7 @@ class Run:
     skips: list[Skip]
 
     def save(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(asdict(self), ensure_ascii=False) + "\n", encoding="utf-8")
 
     @staticmethod

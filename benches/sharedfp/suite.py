@@ -9,7 +9,7 @@ unless `fs_ufs_lock_algorithm` is 1, and the component keeps to that setting.
 import os
 import subprocess
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from runner import Comparison, Contender, Context, Skip
 
@@ -51,16 +51,13 @@ class Mpi:
         work: Arguments,
         target: float | None = None,
         env: Mapping[str, str] | None = None,
-        name: str = "",
     ) -> Contender:
         first, second = (
             ["-n", "1", "taskset", "-c", str(core), self.program, *map(str, work)]
             for core in CORES[:2]
         )
         command = [*self.launcher, "run", *first, ":", *second]
-        return Contender(
-            name or f"stock {self.title}", command, {**SPINNING, **(env or {})}, target
-        )
+        return Contender(f"stock {self.title}", command, {**SPINNING, **(env or {})}, target)
 
     def ours(self, work: Arguments, env: Mapping[str, str] | None = None) -> Contender:
         component = self.context.prefix / "lib/mapmoor/mca_sharedfp_mapmoor.so"
@@ -83,7 +80,7 @@ def writes(mpi: Mpi, mpich: Mpi | None, scale: int) -> Iterator[Comparison]:
     for label, size, total in RECORDS:
         work = ("shared", size, max(total // scale, 2 * size))
         title = f"`write_shared` of {label}, {mpi.title}"
-        bare = mpi.stock(("pwrite", *work[1:]), 0.9, name="pwrite")
+        bare = replace(mpi.stock(("pwrite", *work[1:]), 0.9), name="pwrite", is_limit=True)
         yield compare(title, mpi.ours(work), *rivals(work, 1), bare)
         if mpi.name == "openmpi5" and size == 64:
             ours, stock = mpi.ours(work, NO_LOCK), mpi.stock(work, 1, NO_LOCK)

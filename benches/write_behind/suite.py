@@ -54,7 +54,7 @@ class Work:
 
     def limit(self) -> Contender:
         alone = Work(self.context, MIB, self.total, ranks=1)
-        return Contender("large blocks", alone.run("openmpi4", "pwrite"))
+        return Contender("large blocks", alone.run("openmpi4", "pwrite"), is_limit=True)
 
 
 def compare(title: str, ours: Contender, *others: Contender, rounds: int = 3) -> Comparison:
