@@ -21,13 +21,21 @@ STAGE = $(CURDIR)/build/prefix
 
 # $(call build,source folder,build folder,CMake arguments)
 define build
-@cmake -S $(1) -B build/$(2) --no-warn-unused-cli -DCMAKE_BUILD_TYPE=Release \
-  -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF -DCMAKE_INSTALL_MESSAGE=NEVER \
-  -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -Dmapmoor_ROOT="$(STAGE)" $(3) >/dev/null
+@mapmoor_ROOT="$(STAGE)" cmake -S $(1) -B build/$(2) -DCMAKE_BUILD_TYPE=Release \
+  -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF \
+  -DCMAKE_EXPORT_COMPILE_COMMANDS=ON $(3) >/dev/null
 @MAKEFLAGS=-s cmake --build build/$(2)
 endef
 
-.PHONY: help stage examples demo test test-needs test-rust c-tests test-c test-python test-runner benches bench
+# $(call install,build folder,CMake arguments). All share cargo's folder, and so what it compiled.
+define install
+@scripts/need $(DEMO_NEEDS)
+$(call build,.,$(1),-DCMAKE_INSTALL_PREFIX="$(STAGE)" -DCMAKE_INSTALL_LIBDIR=lib \
+  -DMAPMOOR_CARGO_PROFILE=$(PROFILE) -DMAPMOOR_CARGO_DIR="$(CURDIR)/build/mapmoor/cargo" $(2))
+@cmake --install build/$(1) >/dev/null
+endef
+
+.PHONY: help library stage examples demo test test-needs test-rust c-tests test-c test-python test-runner benches bench
 .PHONY: test-deep test-mindspore test-cross lint tidy lint-quick oldest-rust header freeze clean
 .NOTPARALLEL:
 
@@ -35,14 +43,17 @@ help:
 	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 16
 
 stage: ## Build mapmoor, and install it in build/prefix
-	@scripts/need $(DEMO_NEEDS)
-	$(call build,.,mapmoor,-DCMAKE_INSTALL_PREFIX="$(STAGE)" -DCMAKE_INSTALL_LIBDIR=lib \
-	  -DMAPMOOR_CARGO_PROFILE=$(PROFILE) \
+	$(call install,mapmoor, \
 	  -Dexecutorch_ROOT="$(MAPMOOR_DEPS)/executorch/executorch" \
 	  -DMAPMOOR_MINDSPORE_DIR="$(wildcard $(MAPMOOR_DEPS)/mindspore/lib/python3.9/site-packages/mindspore)")
-	@cmake --install build/mapmoor >/dev/null
 
-examples: stage
+# All that the examples need. The command and the components would take three times as long.
+library:
+	@echo "Building the library"
+	$(call install,library,-DMAPMOOR_DROP_INS=OFF -DMAPMOOR_CARGO_FLAGS=--quiet)
+
+examples: library
+	@echo "Building the examples"
 	$(call build,examples,examples)
 
 demo: examples ## Run an example of each part, then a real model (MODEL=yours.pte)

@@ -36,16 +36,28 @@ function(_mapmoor_cargo target file)
   string(REGEX REPLACE "^dev$" debug profile ${MAPMOOR_CARGO_PROFILE})
   set(built "${MAPMOOR_CARGO_DIR}/${MAPMOOR_RUST_TARGET}/${profile}/${file}")
   set(copy "${CMAKE_CURRENT_BINARY_DIR}/rust/${file}")
+  # Ninja must be told what makes a library. CMake warns about installing a byproduct.
+  set(byproducts "")
+  if("--lib" IN_LIST ARGN)
+    set(byproducts BYPRODUCTS "${copy}")
+  endif()
   add_custom_target(
     ${target}
     # An outer make's job server is closed to this command, which cargo would warn about.
     COMMAND "${CMAKE_COMMAND}" -E env --unset=MAKEFLAGS --unset=MFLAGS
             "${MAPMOOR_CARGO}" rustc ${flags} ${MAPMOOR_CARGO_FLAGS} ${ARGN}
     COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${built}" "${copy}"
-    BYPRODUCTS "${copy}"
+    ${byproducts}
     WORKING_DIRECTORY "${mapmoor_SOURCE_DIR}"
     USES_TERMINAL VERBATIM)
   set_target_properties(${target} PROPERTIES MAPMOOR_FILE "${copy}")
+
+  # One at a time: cargo locks its target folder, and complains while it waits for the lock.
+  get_property(previous GLOBAL PROPERTY MAPMOOR_LAST_CARGO_TARGET)
+  if(previous)
+    add_dependencies(${target} ${previous})
+  endif()
+  set_property(GLOBAL PROPERTY MAPMOOR_LAST_CARGO_TARGET ${target})
 endfunction()
 
 # mapmoor_cargo_staticlib(<target> <package> [cargo arguments...])
