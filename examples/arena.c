@@ -11,7 +11,8 @@ static int fail(void) {
 }
 
 static int client(int32_t key, uint64_t offset, uint64_t size) {
-  mapmoor_arena_options options = {.struct_size = sizeof options, .flags = MAPMOOR_ARENA_READ_ONLY};
+  mapmoor_arena_options options = MAPMOOR_OPTIONS_INIT(mapmoor_arena_options);
+  options.flags = MAPMOOR_ARENA_READ_ONLY;
   mapmoor_arena *arena;
   const void *record;
   if (mapmoor_arena_attach(key, 0, &options, &arena) ||

@@ -5,7 +5,8 @@
 
 int main(int argc, char **argv) {
   const char *path = argv[argc > 1];
-  mapmoor_loader_options options = {.struct_size = sizeof options, .mode = MAPMOOR_LOADER_TRY_LOCK};
+  mapmoor_loader_options options = MAPMOOR_OPTIONS_INIT(mapmoor_loader_options);
+  options.mode = MAPMOOR_LOADER_TRY_LOCK;
   mapmoor_loader *loader = NULL;
   mapmoor_loader_buffer buffer;
   uint64_t size;

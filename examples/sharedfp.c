@@ -16,8 +16,8 @@ int main(void) {
   if (mapmoor_shm_unique_name(name, sizeof name)) return fail();
   const uint32_t rank = fork() == 0;
 
-  mapmoor_sharedfp_options options = {.struct_size = sizeof options,
-                                      .flags = MAPMOOR_SHAREDFP_TRUNCATE};
+  mapmoor_sharedfp_options options = MAPMOOR_OPTIONS_INIT(mapmoor_sharedfp_options);
+  options.flags = MAPMOOR_SHAREDFP_TRUNCATE;
   mapmoor_sharedfp *file;
   const char *line = rank == 0 ? "rank 0 comes first\n" : "rank 1 follows\n";
   char text[64];

@@ -5,7 +5,7 @@
 //   mapmoor_last_error() then says what went wrong, and the way out.
 // - Handles are opaque. Closing NULL does nothing; any other NULL is an error, unless the function
 //   says otherwise.
-// - An options struct starts with struct_size: zero the struct, then set that field to its sizeof.
+// - An options struct starts with its own size, struct_size, which MAPMOOR_OPTIONS_INIT sets.
 //   NULL options, or a zero field, mean the default.
 //
 // `make header` generates this file from src/ffi. Make changes there.
@@ -16,6 +16,15 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+// Initialises an options struct with its size, and every other field at its default:
+// `mapmoor_shm_options options = MAPMOOR_OPTIONS_INIT(mapmoor_shm_options);`. For C99 and C++11 on.
+#ifdef __cplusplus
+#define MAPMOOR_OPTIONS_INIT(type) \
+  ([] { type mapmoor_new = {}; mapmoor_new.struct_size = sizeof(type); return mapmoor_new; }())
+#else
+#define MAPMOOR_OPTIONS_INIT(type) {.struct_size = sizeof(type)}
+#endif
 
 // The release that this header belongs to: its first number.
 #define MAPMOOR_VERSION_MAJOR 1

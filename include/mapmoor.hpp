@@ -7,6 +7,7 @@
 #include "mapmoor/base.hpp"
 #include "mapmoor/hugepage.hpp"
 #include "mapmoor/loader.hpp"
+#include "mapmoor/options.hpp"
 #include "mapmoor/sharedfp.hpp"
 #include "mapmoor/shm.hpp"
 

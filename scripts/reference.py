@@ -26,7 +26,7 @@ class Item:
 def items(header: str) -> Iterator[Item]:
     """Each declaration of the header is a paragraph that starts with its comment."""
     for comment, code in re.findall(r"^((?://.*\n)+)([^/\n].*(?:\n.+)*)", header, re.MULTILINE):
-        patterns = (r"^#define (\w+)", r"^typedef.*\(\*(\w+)\)", r"(\w+);\Z", r"(\w+)\(")
+        patterns = (r"#define (\w+)", r"^typedef.*\(\*(\w+)\)", r"(\w+);\Z", r"(\w+)\(")
         name = next(found[1] for pattern in patterns if (found := re.search(pattern, code)))
         yield Item(name, " ".join(line[3:] for line in comment.splitlines()), code)
 

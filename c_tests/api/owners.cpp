@@ -1,4 +1,4 @@
-// The C++ result types, and the owners of shm, arena and sharedfp.
+// The C++ owners of shm, arena and sharedfp.
 #include <type_traits>
 
 #include <mapmoor.hpp>
@@ -72,13 +72,6 @@ void an_arena_ends_with_its_last_owner() {
   CHECK(!Arena::attach(*second.key()));
 }
 
-void a_status_keeps_its_message_after_later_failures() {
-  const auto missing = Arena::create_for_file("absent", 1);
-  CHECK(!Arena::create(0, 0));
-  CHECK(missing.status().message().find("absent") != std::string::npos);
-  CHECK(missing.status().os_error() != 0);
-}
-
 }  // namespace
 
 int main(int argc, char **argv) {
@@ -87,5 +80,4 @@ int main(int argc, char **argv) {
   RUN_GROUPS(groups, argc, argv);
   RUN(a_bare_pointer_advances);
   RUN(an_arena_ends_with_its_last_owner);
-  RUN(a_status_keeps_its_message_after_later_failures);
 }

@@ -3,7 +3,9 @@
 #ifndef MAPMOOR_ARENA_HPP
 #define MAPMOOR_ARENA_HPP
 
+#include "arguments.hpp"
 #include "base.hpp"
+#include "options.hpp"
 
 namespace mapmoor {
 
@@ -18,9 +20,11 @@ class Arena : public Owner<mapmoor_arena, mapmoor_arena_close> {
     return detail::call<Arena, mapmoor_arena *>(mapmoor_arena_create, key, size, &how);
   }
 
-  static Result<Arena> create_for_file(const char *path, uint64_t size,
+  static Result<Arena> create_for_file(const detail::Text &path, uint64_t size,
                                        const Options &how = options<Options>()) {
-    return detail::call<Arena, mapmoor_arena *>(mapmoor_arena_create_for_file, path, size, &how);
+    if (Status status = path.check("path"); !status) return status;
+    return detail::call<Arena, mapmoor_arena *>(mapmoor_arena_create_for_file, path.c_str(), size,
+                                                &how);
   }
 
   static Result<Arena> attach(int32_t key, uint64_t size = 0,
@@ -39,6 +43,17 @@ class Arena : public Owner<mapmoor_arena, mapmoor_arena_close> {
   Status get(uint64_t offset, uint64_t size, void *data) const {
     return mapmoor_arena_get(handle(), offset, size, data);
   }
+
+#ifdef __cpp_lib_span
+  template <detail::Source Range>
+  Result<uint64_t> insert(Range &&data) {
+    return insert(std::data(data), detail::size_bytes(data));
+  }
+  template <detail::Destination Range>
+  Status get(uint64_t offset, Range &&data) const {
+    return get(offset, detail::size_bytes(data), std::data(data));
+  }
+#endif
 
   Result<const void *> view(uint64_t offset, uint64_t size) const {
     return detail::call<const void *>(mapmoor_arena_view, handle(), offset, size);

@@ -8,22 +8,64 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include "../mapmoor.h"
 
 namespace mapmoor {
+namespace detail {
+
+// Admits a `T` only if it is an `Exact`, not something that converts to one.
+template <typename T, typename Exact>
+using IfSame = std::enable_if_t<std::is_same_v<T, Exact>, int>;
+
+// Whether this thread's last error can be that of a call which gave `code`. It cannot if there is
+// none, or if that message has come with another code.
+inline bool last_error_fits(mapmoor_status code) {
+  // Only a hash is kept, since a string would be destroyed before the thread's last Status.
+  thread_local size_t seen_message = 0;
+  thread_local mapmoor_status seen_code = MAPMOOR_OK;
+  const std::string_view message = mapmoor_last_error();
+  const size_t hash = std::hash<std::string_view>()(message);
+  if (std::exchange(seen_message, hash) != hash) seen_code = code;
+  return !message.empty() && code == seen_code;
+}
+
+// How an Owner ends its handle.
+template <typename Handle, auto Close>
+struct Closer {
+  void operator()(Handle *handle) const noexcept { static_cast<void>(Close(handle)); }
+};
+
+}  // namespace detail
 
 // The outcome of a call. It keeps its own copy of the message, so it can go to another thread.
 class [[nodiscard]] Status {
  public:
-  // Takes what a C function has just returned on this thread.
+  // Takes what a C function has just returned on this thread, with its message. Any other code has
+  // its name as its message.
   Status(mapmoor_status code = MAPMOOR_OK) : code_(code) {
-    if (!ok()) {
+    if (ok()) return;
+    if (detail::last_error_fits(code)) {
       os_error_ = mapmoor_last_os_error();
       message_ = mapmoor_last_error();
+    } else {
+      message_ = mapmoor_status_name(code);
     }
   }
+
+  // A failure of your own.
+  Status(mapmoor_status code, std::string message) : code_(code), message_(std::move(message)) {}
+
+  // `false` can mean "it failed", or "no error" as in `call() || call()`. To guess either would
+  // hide some failure, so no bool is a success.
+  template <typename Bool, detail::IfSame<Bool, bool> = 0>
+  [[deprecated("a bool always makes a failure: use MAPMOOR_OK or a MAPMOOR_ERROR_* code")]] Status(
+      Bool /*ambiguous*/)
+      : Status(MAPMOOR_ERROR_INVALID_ARGUMENT,
+               "a Status was made from a bool; use MAPMOOR_OK or a MAPMOOR_ERROR_* code") {}
 
   bool ok() const noexcept { return code_ == MAPMOOR_OK; }
   explicit operator bool() const noexcept { return ok(); }
@@ -44,6 +86,12 @@ class [[nodiscard]] Result {
   // Keeps `value` only if `status` is a success.
   Result(Status status, T value) : status_(std::move(status)) {
     if (status_) value_.emplace(std::move(value));
+  }
+
+  // Passes a failure on, as in `return other.status();`.
+  template <typename Failure, detail::IfSame<Failure, Status> = 0>
+  Result(Failure failure) : status_(std::move(failure)) {
+    if (status_) status_ = {MAPMOOR_ERROR_INVALID_ARGUMENT, "a successful Result needs a value"};
   }
 
   bool ok() const noexcept { return status_.ok(); }
@@ -86,13 +134,10 @@ class Owner {
   explicit operator bool() const noexcept { return handle_ != nullptr; }
 
  private:
-  struct Closer {
-    void operator()(Handle *handle) const noexcept { static_cast<void>(Close(handle)); }
-  };
-  std::unique_ptr<Handle, Closer> handle_;
+  std::unique_ptr<Handle, detail::Closer<Handle, Close>> handle_;
 };
 
-// A part's options struct, with its size set and every field at its default.
+// A part's C options struct, with its size set and every field at its default.
 template <typename Options>
 constexpr Options options() noexcept {
   Options options{};

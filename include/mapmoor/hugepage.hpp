@@ -10,6 +10,7 @@
 #endif
 
 #include "base.hpp"
+#include "options.hpp"
 
 namespace mapmoor {
 

@@ -3,7 +3,9 @@
 #ifndef MAPMOOR_LOADER_HPP
 #define MAPMOOR_LOADER_HPP
 
+#include "arguments.hpp"
 #include "base.hpp"
+#include "options.hpp"
 
 namespace mapmoor {
 
@@ -25,6 +27,8 @@ class Buffer {
     return static_cast<const unsigned char *>(buffer_.data);
   }
   size_t size() const noexcept { return static_cast<size_t>(buffer_.size); }
+  const unsigned char *begin() const noexcept { return data(); }
+  const unsigned char *end() const noexcept { return data() + size(); }
   bool locked() const noexcept { return buffer_.locked != 0; }
 
  private:
@@ -37,8 +41,9 @@ class Loader : public Owner<mapmoor_loader, mapmoor_loader_close> {
   using Options = mapmoor_loader_options;
   using Owner::Owner;
 
-  static Result<Loader> open(const char *path, const Options &how = options<Options>()) {
-    return detail::call<Loader, mapmoor_loader *>(mapmoor_loader_open, path, &how);
+  static Result<Loader> open(const detail::Text &path, const Options &how = options<Options>()) {
+    if (Status status = path.check("path"); !status) return status;
+    return detail::call<Loader, mapmoor_loader *>(mapmoor_loader_open, path.c_str(), &how);
   }
 
   // The caller keeps `fd`, and may close it at once.
@@ -56,6 +61,13 @@ class Loader : public Owner<mapmoor_loader, mapmoor_loader_close> {
   Status load_into(uint64_t offset, uint64_t size, void *destination) const {
     return mapmoor_loader_load_into(handle(), offset, size, destination);
   }
+
+#ifdef __cpp_lib_span
+  template <detail::Destination Range>
+  Status load_into(uint64_t offset, Range &&data) const {
+    return load_into(offset, detail::size_bytes(data), std::data(data));
+  }
+#endif
 };
 
 }  // namespace mapmoor

@@ -3,7 +3,9 @@
 #ifndef MAPMOOR_SHM_HPP
 #define MAPMOOR_SHM_HPP
 
+#include "arguments.hpp"
 #include "base.hpp"
+#include "options.hpp"
 
 namespace mapmoor {
 
@@ -21,9 +23,10 @@ class Shm : public Owner<mapmoor_shm, mapmoor_shm_release> {
 
   static Result<uint64_t> scope() { return detail::call<uint64_t>(mapmoor_shm_scope); }
 
-  static Result<Shm> get(const char *name, uint32_t rank, uint32_t ranks, uint64_t size,
+  static Result<Shm> get(const detail::Text &name, uint32_t rank, uint32_t ranks, uint64_t size,
                          const Options &how = options<Options>()) {
-    return detail::call<Shm, mapmoor_shm *>(mapmoor_shm_get, name, rank, ranks, size, &how);
+    if (Status status = name.check("name"); !status) return status;
+    return detail::call<Shm, mapmoor_shm *>(mapmoor_shm_get, name.c_str(), rank, ranks, size, &how);
   }
 
   Result<void *> address() const { return detail::call<void *>(mapmoor_shm_address, handle()); }
@@ -46,6 +49,17 @@ class Shm : public Owner<mapmoor_shm, mapmoor_shm_release> {
   Status peer_write(uint32_t rank, uint64_t address, const void *data, uint64_t size) const {
     return mapmoor_shm_peer_write(handle(), rank, address, data, size);
   }
+
+#ifdef __cpp_lib_span
+  template <detail::Destination Range>
+  Status peer_read(uint32_t rank, uint64_t address, Range &&data) const {
+    return peer_read(rank, address, detail::size_bytes(data), std::data(data));
+  }
+  template <detail::Source Range>
+  Status peer_write(uint32_t rank, uint64_t address, Range &&data) const {
+    return peer_write(rank, address, std::data(data), detail::size_bytes(data));
+  }
+#endif
 };
 
 }  // namespace mapmoor
