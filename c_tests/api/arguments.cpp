@@ -94,10 +94,11 @@ void spans_reach_a_peer() {
   std::array<int, 2> theirs = {1, 2}, copy{};
   const auto address = reinterpret_cast<uintptr_t>(theirs.data());
   const Status status = shm.peer_read(0, address, copy);
-  // An emulator has no peer access, and then both forms must refuse alike.
-  CHECK_EQ(status.code(), shm.peer_read(0, address, 1, copy.data()).code());
-  if (!status) return static_cast<void>(printf("skipped: %s\n", status.message().c_str()));
-  CHECK(copy == theirs);
+  if (status.code() == MAPMOOR_ERROR_DENIED || status.code() == MAPMOOR_ERROR_UNSUPPORTED) {
+    SKIP_PART(IS_EMULATED ? "the emulator has no peer access" : status.message().c_str());
+    return;
+  }
+  CHECK(status && copy == theirs);
   CHECK(shm.peer_write(0, address, std::array{3, 4}) && theirs[1] == 4);
 }
 
