@@ -7,6 +7,12 @@ exports() { "$MAPMOOR_SOURCE_DIR/scripts/exports" "$1"; }
 functions() { exports "$shared" | cut -d@ -f1 | LC_ALL=C sort; }
 fail() { echo "$*" >&2 && exit 1; }
 
+# Prints a C file that has the given line for each options struct, whose name replaces \1.
+for_each_options() {
+  echo '#include <mapmoor.h>'
+  sed -n "s/^} \(mapmoor_.*_options\);/$1/p" "$MAPMOOR_INCLUDE_DIR/mapmoor.h"
+}
+
 header_is_current() {
   "$MAPMOOR_SOURCE_DIR/scripts/abi" run header >mapmoor.h
   diff -u "$MAPMOOR_SOURCE_DIR/include/mapmoor.h" mapmoor.h ||
@@ -18,8 +24,12 @@ header_compiles_cleanly() {
   # -I, since compilers keep quiet about system headers.
   local flags=(-fsyntax-only -Werror -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wundef
     -Wcast-qual -I "$MAPMOOR_INCLUDE_DIR")
+  for_each_options '\1 the_\1 = MAPMOOR_OPTIONS_INIT(\1);' >options.c
   for compiler in gcc clang; do
-    "$compiler" "${flags[@]}" -std=c99 -Wstrict-prototypes -xc - <<<'#include <mapmoor.h>'
+    "$compiler" "${flags[@]}" -std=c99 -Wstrict-prototypes -xc options.c
+    "$compiler" "${flags[@]}" -std=c++11 -Wold-style-cast -Wzero-as-null-pointer-constant -xc++ \
+      options.c
+    "$compiler" "${flags[@]}" -std=c++20 -xc++ - <<<'#include <mapmoor.hpp>'
     for header in "$MAPMOOR_SOURCE_DIR"/include/{mapmoor.h,mapmoor.hpp,mapmoor/*.hpp}; do
       "$compiler" "${flags[@]}" -std=c++17 -Wold-style-cast -fno-exceptions -fno-rtti -xc++ - \
         <<<"#include \"$header\""
@@ -30,10 +40,7 @@ header_compiles_cleanly() {
 # Padding would give an options struct bytes that the caller never set.
 options_have_no_padding() {
   local target
-  {
-    echo '#include <mapmoor.h>'
-    sed -n 's/^} \(mapmoor_.*_options\);/char the_\1[sizeof(\1)];/p' "$MAPMOOR_INCLUDE_DIR/mapmoor.h"
-  } >options.c
+  for_each_options 'char the_\1[sizeof(\1)];' >options.c
   for target in x86_64-linux-gnu i686-linux-gnu armv7-linux-gnueabihf x86_64-windows-gnu; do
     clang --target=$target -ffreestanding -fsyntax-only -Wpadded -I "$MAPMOOR_INCLUDE_DIR" \
       options.c 2>log
@@ -47,6 +54,32 @@ declarations_are_as_released() {
   local checks
   checks=$(sed -n 's/^PASSED \([0-9]*\) tests$/\1/p' log)
   ((checks > $(wc -l <"$MAPMOOR_SOURCE_DIR/abi/frozen/symbols.txt"))) || fail "too few checks ran"
+}
+
+# The frozen programs pass with the release's headers, and so must with today's.
+frozen=$MAPMOOR_SOURCE_DIR/abi/cpp/release_1_0
+strict=(-Werror -Wall -Wextra -Wpedantic -Wconversion -Wshadow)
+
+run_frozen_program() {
+  "$@" "${strict[@]}" "$frozen.cpp" "$shared" -Wl,-rpath,"$MAPMOOR_LIBRARY_DIR" -o frozen
+  ./frozen
+}
+
+cpp_is_as_released() {
+  local released
+  released=$("$MAPMOOR_SOURCE_DIR/scripts/released")
+  run_frozen_program g++ -std=c++17 -I "$released/include"
+  run_frozen_program g++ -std=c++17 -I "$MAPMOOR_INCLUDE_DIR"
+  run_frozen_program clang++ -std=c++20 -fno-exceptions -fno-rtti -I "$MAPMOOR_INCLUDE_DIR"
+}
+
+# The arguments are ExecuTorch's include folders.
+executorch_cpp_is_as_released() {
+  local released compile=(g++ -std=c++17 -fsyntax-only "${strict[@]}" "${@/#/-isystem}"
+    -DC10_USING_CUSTOM_GENERATED_MACROS "${frozen}_executorch.cpp")
+  released=$("$MAPMOOR_SOURCE_DIR/scripts/released")
+  "${compile[@]}" -I "$released/include" -I "$released/adapters/executorch/include"
+  "${compile[@]}" -I "$MAPMOOR_INCLUDE_DIR"
 }
 
 symbols_are_as_released() {
