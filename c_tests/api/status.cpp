@@ -61,6 +61,12 @@ void a_hand_made_status_has_nothing_of_an_older_call() {
   CHECK(!worded && worded.message() == "no such layer" && worded.os_error() == 0);
 }
 
+void a_hand_made_status_does_not_cost_a_later_call_its_message() {
+  mapmoor_loader *loader = nullptr;
+  CHECK(mapmoor_loader_open("gone", nullptr, &loader) && !Status(MAPMOOR_ERROR_TIMEOUT));
+  CHECK(holds(open_with_c("gone"), "gone"));
+}
+
 Result<uint64_t> size_of(const char *path) {
   const auto loader = Loader::open(path);
   if (!loader) return loader.status();
@@ -86,6 +92,7 @@ int main() {
   RUN(a_status_keeps_its_message_after_later_failures);
   RUN(each_c_call_gives_its_message);
   RUN(a_hand_made_status_has_nothing_of_an_older_call);
+  RUN(a_hand_made_status_does_not_cost_a_later_call_its_message);
   RUN(a_result_passes_a_failure_on);
   RUN(a_success_with_no_value_is_a_failure);
 }

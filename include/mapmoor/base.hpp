@@ -24,12 +24,13 @@ using IfSame = std::enable_if_t<std::is_same_v<T, Exact>, int>;
 // Whether this thread's last error can be that of a call which gave `code`. It cannot if there is
 // none, or if that message has come with another code.
 inline bool last_error_fits(mapmoor_status code) {
-  // Only a hash is kept, since a string would be destroyed before the thread's last Status.
-  thread_local size_t seen_message = 0;
+  // The message is known by its address and hash. A thread-local copy could be destroyed before the
+  // thread's last Status is made.
+  thread_local std::pair<const char *, size_t> seen_message;
   thread_local mapmoor_status seen_code = MAPMOOR_OK;
   const std::string_view message = mapmoor_last_error();
-  const size_t hash = std::hash<std::string_view>()(message);
-  if (std::exchange(seen_message, hash) != hash) seen_code = code;
+  const std::pair identity(message.data(), std::hash<std::string_view>()(message));
+  if (std::exchange(seen_message, identity) != identity) seen_code = code;
   return !message.empty() && code == seen_code;
 }
 
@@ -44,8 +45,8 @@ struct Closer {
 // The outcome of a call. It keeps its own copy of the message, so it can go to another thread.
 class [[nodiscard]] Status {
  public:
-  // Takes what a C function has just returned on this thread, with its message. Any other code has
-  // its name as its message.
+  // Takes what a C function has just returned on this thread, with its message. A code that cannot
+  // be that call's has its name as its message.
   Status(mapmoor_status code = MAPMOOR_OK) : code_(code) {
     if (ok()) return;
     if (detail::last_error_fits(code)) {
