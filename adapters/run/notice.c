@@ -9,12 +9,22 @@
 // Wrapping `dlopen` would change whose search path it uses. LD_AUDIT makes glibc size its
 // thread-local storage too early, so that programs with jemalloc or a sanitizer do not start.
 #include <errno.h>
+#include <unistd.h>
 
 #include "hosts.h"
 #include "report.h"
 
 // A program may have no C library at all.
 #pragma weak dl_iterate_phdr
+#pragma weak environ
+#pragma weak program_invocation_short_name
+
+// A library may start before the C library does, as Valgrind's do. A `dlopen` at that point would
+// start the C library with no arguments and no environment. Either may be empty later, but not
+// both.
+static bool has_c_library_started(void) {
+  return dl_iterate_phdr && (environ || *program_invocation_short_name);
+}
 
 struct census {
   size_t objects;
@@ -39,7 +49,7 @@ static void look(bool is_exiting) {
   static unsigned long long seen;
   // Loading a drop-in leads back here.
   static bool is_looking;
-  if (!dl_iterate_phdr || __atomic_exchange_n(&is_looking, true, __ATOMIC_ACQUIRE)) return;
+  if (!has_c_library_started() || __atomic_exchange_n(&is_looking, true, __ATOMIC_ACQUIRE)) return;
   int saved_errno = errno;
   struct census census = {0};
   dl_iterate_phdr(count_loads, &census);

@@ -242,6 +242,11 @@ class ExecuTorch(Case):
             self.assertIn("mapmoor: loader: opened", log)
             self.assertEqual(re.findall("ExecuTorch loader: (active|passed)", log), ["active"])
 
+    def test_a_library_may_start_before_the_c_library(self):
+        early = self.library("libearly.so", "int early;", "-Wl,-z,initfirst")
+        report = self.succeed(*REPORT, self.program, 0, MODEL, LD_PRELOAD=str(early))[1]
+        self.assertIn("loader: active", report)
+
     def test_another_release_is_left_alone(self):
         (self.folder / "lib").mkdir()
         library = self.folder / "lib/libexecutorch.so"
