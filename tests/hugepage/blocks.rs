@@ -44,54 +44,53 @@ impl Drop for Block {
     }
 }
 
+/// What to do with a numbered slot, which holds a block or is empty. Naming the slot keeps a step's
+/// meaning when shrinking removes others.
 #[derive(Clone, Debug)]
 enum Step {
     Alloc { size: u64, alignment: u64 },
-    Resize { block: Index, size: u64 },
-    Free { block: Index },
+    Resize { size: u64 },
+    Free,
 }
 
-fn any_step() -> impl Strategy<Value = Step> {
+fn any_step() -> impl Strategy<Value = (u8, Step)> {
     let alignment = prop_oneof![19 => 0..13, 1 => 0..24].prop_map(|bits| 1u64 << bits);
-    prop_oneof![
-        5 => (any_size(21), alignment).prop_map(|(size, alignment)| Step::Alloc { size, alignment }),
-        3 => any::<Index>().prop_map(|block| Step::Free { block }),
-        1 => (any::<Index>(), any_size(21)).prop_map(|(block, size)| Step::Resize { block, size }),
-    ]
+    let step = prop_oneof![
+        1 => Just(Step::Free),
+        3 => (any_size(21), alignment).prop_map(|(size, alignment)| Step::Alloc { size, alignment }),
+        1 => any_size(21).prop_map(|size| Step::Resize { size }),
+    ];
+    (any::<u8>(), step)
 }
 
-fn follow(steps: Vec<Step>) {
-    let (mut live, mut ends) = (Vec::<(Block, u8)>::new(), BTreeMap::new());
-    for (step, mark) in steps.into_iter().zip((1..=u8::MAX).cycle()) {
-        let is_empty = live.is_empty();
-        let mut take = |index: Index| {
-            let (block, mark) = live.swap_remove(index.index(live.len()));
-            ends.remove(&block.address());
-            assert_eq!(block.bytes().last(), Some(&mark));
-            block
-        };
-        let block = match step {
-            Step::Alloc { size, alignment } => Block::new(size, alignment, &Options::default()),
-            _ if is_empty => continue,
-            Step::Free { block } => {
-                drop(take(block));
-                continue;
+fn follow(steps: Vec<(u8, Step)>) {
+    let (mut slots, mut ends) = (BTreeMap::<u8, Block>::new(), BTreeMap::new());
+    for (slot, step) in steps {
+        let (old, mark) = (slots.remove(&slot), !slot);
+        if let Some(old) = &old {
+            ends.remove(&old.address());
+            assert_eq!(old.bytes().last(), Some(&mark));
+        }
+        let block = match (step, old) {
+            (Step::Alloc { size, alignment }, old) => {
+                drop(old);
+                Block::new(size, alignment, &Options::default())
             }
-            Step::Resize { block, size } => {
-                let mut block = take(block);
+            (Step::Resize { size }, Some(mut block)) => {
                 let kept = bytes(block.start, block.size.min(size)).to_vec();
                 block.start = unsafe { hugepage::realloc(block.start, size) }.unwrap();
                 block.size = size;
                 assert!(block.bytes().starts_with(&kept));
                 block
             }
+            (Step::Free, _) | (_, None) => continue,
         };
         let (start, end) = (block.address(), block.address() + block.size);
         assert_eq!(start % block.alignment.max(64), 0);
         assert!(ends.range(..end).next_back().is_none_or(|(_, &other)| other <= start));
         ends.insert(start, end);
         block.bytes().fill(mark);
-        live.push((block, mark));
+        slots.insert(slot, block);
     }
 }
 
@@ -99,6 +98,7 @@ fn follow(steps: Vec<Step>) {
 fn random_blocks_are_aligned_disjoint_and_keep_their_bytes() {
     alone(|| {
         for_all(30, vec(any_step(), 0..1500), |steps| {
+            hugepage::trim();
             follow(steps);
             assert!(bytes_allocated() <= CACHE_LIMIT as u64);
             hugepage::trim();
