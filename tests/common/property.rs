@@ -9,7 +9,7 @@ use proptest::test_runner::{Config, RngAlgorithm, RngSeed, TestRunner};
 #[track_caller]
 pub fn for_all<S: Strategy>(cases: u32, values: S, test: impl Fn(S::Value)) {
     let mut config = Config {
-        cases,
+        cases: super::fewer_if_emulated(cases, cases.div_ceil(5)),
         // The seed repeats a failure, so no file need do so.
         failure_persistence: None,
         // The default is slow in a build without optimisation.

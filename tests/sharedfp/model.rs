@@ -184,7 +184,7 @@ fn random_programs_give_the_same_bytes_direct_and_behind() {
         }
         file.close().unwrap();
     });
-    common::for_all(common::fewer_if_emulated(6, 2), vec(any_step(), 0..150), |program| {
+    common::for_all(6, vec(any_step(), 0..150), |program| {
         let mut model = Model { bytes: OLD.to_vec(), pointer: 0 };
         let mut rounds = Vec::new();
         for (index, step) in program.iter().enumerate() {
