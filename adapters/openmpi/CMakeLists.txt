@@ -10,5 +10,7 @@ foreach(framework mpool sharedfp)
   set(component mca_${framework}_mapmoor)
   mapmoor_rust_library(${component} MODULE mapmoor_openmpi EXPORTS ${component}_component)
   set_target_properties(${component} PROPERTIES PREFIX "")
+  # The system's libgcc_s would keep out a newer one that the program loads later.
+  target_link_options(${component} PRIVATE -static-libgcc)
   install(TARGETS ${component} DESTINATION "${MAPMOOR_DROP_IN_DIR}")
 endforeach()

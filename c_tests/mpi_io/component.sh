@@ -12,6 +12,7 @@ case $1 in
     logged 'MCA sharedfp: mapmoor'
     logged 'sharedfp_mapmoor_priority.*"50"'
     [[ $(nm --dynamic --defined-only --just-symbols "$COMPONENT") == mca_sharedfp_mapmoor_component ]]
+    ! readelf --dynamic "$COMPONENT" | grep 'NEEDED.*libgcc' || fail "it loads libgcc_s"
     MAPMOOR_LOG=1 OMPI_MCA_sharedfp_mapmoor_priority=29 mpi exec "$cases" $small
     not_logged "$ACTIVE"
     MAPMOOR_LOG=1 MAPMOOR_WRITE_BEHIND=' On' OMPI_MCA_sharedfp=mapmoor mpi exec "$cases" $small
