@@ -41,7 +41,7 @@ pub fn assume(condition: bool, otherwise: &str) {
 /// Skips unless the test has just `count` reserved pages, and transparent ones besides.
 pub fn assume_pages(count: u64) {
     assume(!is_emulated(), "an emulator hides the page tables");
-    assume(free_pages() == count, "this machine has reserved pages of its own");
+    assume(free_pages() == count, "the pool has other pages, or other users");
     let transparent = system::transparent().filter(|it| it.private != "never" && !it.disabled_here);
     assume(transparent.is_some_and(|it| it.page_size == 2 * MIB), "no transparent pages of 2 MiB");
 }
