@@ -36,7 +36,7 @@ $(call build,.,$(1),-DCMAKE_INSTALL_PREFIX="$(STAGE)" -DCMAKE_INSTALL_LIBDIR=lib
 endef
 
 .PHONY: help library stage examples demo test test-needs test-rust c-tests test-c test-python test-runner benches bench
-.PHONY: test-deep test-mindspore test-cross lint tidy lint-quick oldest-rust header freeze clean
+.PHONY: test-deep test-mindspore test-cross lint tidy lint-quick oldest-rust semver header freeze clean
 .NOTPARALLEL:
 
 help:
@@ -114,6 +114,11 @@ oldest-rust: ## Check that the minimum Rust version compiles the workspace
 	@scripts/need oldest-rust
 	PATH="$(MAPMOOR_DEPS)/oldest-rust/bin:$$PATH" \
 	  cargo check --quiet --locked --workspace --target-dir build/oldest-rust
+
+semver: ## Check that the Rust API of release 1.0 is all there
+	@scripts/need semver-checks
+	released=$$(scripts/released) && cargo semver-checks --package mapmoor --release-type minor \
+	  --baseline-root "$$released"
 
 header: ## Regenerate include/mapmoor.h and docs/reference.md
 	@mkdir -p build
