@@ -1,6 +1,7 @@
 //! The one error type: a kind for programs and a message for people.
 #![forbid(unsafe_code)]
 
+use std::collections::TryReserveError;
 use std::{fmt, io};
 
 /// The result of any fallible call.
@@ -62,16 +63,9 @@ impl Error {
         Self(Box::new(Details { kind, message: message.into(), os_error: None }))
     }
 
-    // This and `prefixed` are out of line because the library has hundreds of calls to them.
+    /// Puts what was being tried before the message.
     #[cold]
-    #[inline(never)]
-    pub(crate) fn formatted(kind: ErrorKind, message: fmt::Arguments<'_>) -> Self {
-        Self::new(kind, fmt::format(message))
-    }
-
-    #[cold]
-    #[inline(never)]
-    pub(crate) fn prefixed(mut self, attempt: &dyn fmt::Display) -> Self {
+    pub(crate) fn prefixed(mut self, attempt: impl fmt::Display) -> Self {
         self.0.message = format!("{attempt}: {}", self.0.message);
         self
     }
@@ -125,6 +119,13 @@ impl From<io::Error> for Error {
     }
 }
 
+impl From<TryReserveError> for Error {
+    #[cold]
+    fn from(_: TryReserveError) -> Self {
+        Self::new(ErrorKind::NoMemory, "malloc has no more memory; free some, or raise ulimit -v")
+    }
+}
+
 /// Says what was being tried when a call failed.
 pub(crate) trait Context<T> {
     /// Puts `attempt` before the error's message.
@@ -134,14 +135,14 @@ pub(crate) trait Context<T> {
 impl<T, E: Into<Error>> Context<T> for Result<T, E> {
     #[inline]
     fn context<D: fmt::Display>(self, attempt: impl FnOnce() -> D) -> Result<T> {
-        self.map_err(|error| error.into().prefixed(&attempt()))
+        self.map_err(|error| error.into().prefixed(attempt()))
     }
 }
 
 /// `error!(Kind, "format", ...)` makes an [`Error`].
 macro_rules! error {
     ($kind:ident, $($message:tt)+) => {
-        $crate::Error::formatted($crate::ErrorKind::$kind, format_args!($($message)+))
+        $crate::Error::new($crate::ErrorKind::$kind, format!($($message)+))
     };
 }
 

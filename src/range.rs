@@ -23,3 +23,14 @@ pub fn addressable(size: u64) -> Result<usize> {
         error!(OutOfRange, "{} is more than a {}-bit process can address", Bytes(size), usize::BITS)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_may_end_at_the_limit_but_not_wrap_around() {
+        assert_eq!((within(4, 6, 10).unwrap(), within(10, 0, 10).unwrap()), (4..10, 10..10));
+        assert!(within(11, 0, 10).is_err() && within(4, u64::MAX - 1, 10).is_err());
+    }
+}

@@ -5,7 +5,6 @@
 #![forbid(unsafe_code)]
 
 use std::fmt;
-use std::io::Write;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -46,20 +45,16 @@ pub(crate) fn timeout(option: Option<Duration>) -> Result<Duration> {
 fn parse_timeout(text: &str) -> Result<Duration> {
     let bad = || error!(InvalidArgument, "{text:?} is not a time such as 60, 0.5, 250ms or 2min");
     let number = text.trim_end_matches(|letter: char| letter.is_ascii_alphabetic());
-    let milliseconds = match &text[number.len()..] {
-        "ms" => 1,
-        "" | "s" | "sec" | "secs" | "second" | "seconds" => 1000,
-        "m" | "min" | "mins" | "minute" | "minutes" => 60_000,
-        "h" | "hour" | "hours" => 3_600_000,
+    let unit = match &text[number.len()..] {
+        "ms" => 0.001,
+        "" | "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
+        "m" | "min" | "mins" | "minute" | "minutes" => 60.0,
+        "h" | "hour" | "hours" => 3600.0,
         _ => return Err(bad()),
     };
-    // In integers, since reading a float would add 15 KB to the library.
-    let (whole, fraction) = number.trim().split_once('.').unwrap_or((number.trim(), ""));
-    let digits: u64 = [whole, fraction].concat().parse().map_err(|_| bad())?;
-    let scale = 10u32.checked_pow(fraction.len() as u32).ok_or_else(bad)?;
-    match digits {
-        0 => Ok(Duration::MAX),
-        _ => Ok(Duration::from_millis(digits).checked_mul(milliseconds).ok_or_else(bad)? / scale),
+    match number.trim().parse::<f64>().map_err(|_| bad())? {
+        0.0 => Ok(Duration::MAX),
+        count => Duration::try_from_secs_f64(count * unit).map_err(|_| bad()),
     }
 }
 
@@ -76,8 +71,7 @@ pub fn logging() -> Result<bool> {
 
 /// Prints `mapmoor: line` on standard error, if `MAPMOOR_LOG` is on.
 ///
-/// Whatever opens something calls this and passes its error on, so that a bad `MAPMOOR_LOG` is
-/// noticed. Call it before the step that cannot be undone.
+/// It fails only if that variable makes no sense.
 pub fn log(line: fmt::Arguments<'_>) -> Result<()> {
     if logging()? {
         print(line);
@@ -87,5 +81,30 @@ pub fn log(line: fmt::Arguments<'_>) -> Result<()> {
 
 /// Prints `mapmoor: line` on standard error, in one write, so that ranks' lines do not mix.
 pub(crate) fn print(line: fmt::Arguments<'_>) {
-    let _ = sys::process::Stderr.write_all(format!("mapmoor: {line}\n").as_bytes());
+    let _no_cancel = sys::thread::NoCancel::new();
+    sys::process::write_stderr(format!("mapmoor: {line}\n").as_bytes());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_have_units_and_fractions_and_0_is_for_ever() {
+        for (text, milliseconds) in
+            [("60", 60_000), ("0.5", 500), (".25 s", 250), ("250ms", 250), ("1.5 min", 90_000)]
+        {
+            assert_eq!(parse_timeout(text).unwrap(), Duration::from_millis(milliseconds), "{text}");
+        }
+        assert_eq!(parse_timeout("0.0 h").unwrap(), Duration::MAX);
+        for text in ["-1", "1,5", "inf", "nan s", "1e99", "2 days", "ms"] {
+            assert!(parse_timeout(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn switches_ignore_case_and_spaces() {
+        assert!(parse_switch(" Yes\n").unwrap() && !parse_switch("OFF").unwrap());
+        assert!(parse_switch("2").is_err());
+    }
 }

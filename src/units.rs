@@ -21,3 +21,15 @@ impl fmt::Display for Bytes {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Bytes;
+
+    #[test]
+    fn a_size_that_a_unit_would_round_is_also_given_exactly() {
+        let shown = [0, 1023, 2 << 20, 1536, u64::MAX].map(|size| Bytes(size).to_string());
+        let largest = "15.9 EiB (18446744073709551615 bytes)";
+        assert_eq!(shown, ["0 bytes", "1023 bytes", "2 MiB", "1.5 KiB (1536 bytes)", largest]);
+    }
+}

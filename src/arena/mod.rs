@@ -11,20 +11,21 @@
 //! assert_eq!(&record, b"record");
 //! # Ok::<(), mapmoor::Error>(())
 //! ```
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod cursor;
+mod format;
 mod open;
+pub(crate) mod sweep;
 
 use std::ops::Range;
 use std::ptr::NonNull;
 
 use crate::error::{Context, ensure, error};
-use crate::segment::keyed;
-use crate::sys::fork::Origin;
-use crate::sys::memory;
+use crate::sys::fork::Generation;
 use crate::sys::region::Region;
 use crate::sys::sysv::Segment;
+use crate::sys::{OutBuffer, memory};
 use crate::{HugePages, Result, range};
 
 /// How many bytes of pages a writer takes at once.
@@ -52,7 +53,7 @@ pub struct Arena {
     size: u64,
     /// What our trailer says, if the segment has one. `size` may be less.
     capacity: Option<u64>,
-    creator: Option<Origin>,
+    creator: Option<Generation>,
 }
 
 impl Arena {
@@ -78,12 +79,7 @@ impl Arena {
                     "mapmoor did not make it, or its trailer is lost, so its free space is unknown"
                 )
             })?;
-            cursor::advance(
-                &keyed::trailer(&self.region).cursor,
-                record.len() as u64,
-                self.size,
-                capacity,
-            )
+            format::cursor(&self.region, capacity).advance(record.len() as u64, self.size)
         };
         let offset = insert().context(|| format!("cannot insert into {}", label(self.key)))?;
         let (start, end) = (offset as usize, offset as usize + record.len());
@@ -101,9 +97,15 @@ impl Arena {
         memory::prefault(&self.region, strides.start * STRIDE..end);
     }
 
-    /// Fills `into` with the bytes at `offset`.
+    /// Fills `into` with the bytes at `offset`. Those that an insert is still writing may be old or
+    /// new.
     #[inline]
     pub fn get(&self, offset: u64, into: &mut [u8]) -> Result<()> {
+        self.get_into(offset, into.into())
+    }
+
+    #[inline]
+    pub(crate) fn get_into(&self, offset: u64, into: OutBuffer<'_>) -> Result<()> {
         self.view(offset, into.len() as u64)?;
         self.region.read(offset as usize, into);
         Ok(())
@@ -121,7 +123,11 @@ impl Arena {
     /// Frees the key, which only the creator may. Handles that are attached, this one too, go on.
     pub fn delete(&self) -> Result<()> {
         let delete = || {
-            ensure!(self.creator.is_some_and(Origin::is_here), Denied, "only its creator may");
+            ensure!(
+                self.creator.is_some_and(Generation::is_current),
+                Denied,
+                "only its creator may"
+            );
             // The id cannot have passed to another segment while this one is attached.
             Ok(self.segment.remove()?)
         };

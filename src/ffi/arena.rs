@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 
 use super::args::{self, handle, out};
-use super::status::{guard, mapmoor_status};
+use super::status::{guard, mapmoor_status, quick_guard};
 use crate::Result;
 use crate::arena::{Arena, Options};
 
@@ -132,7 +132,7 @@ pub unsafe extern "C" fn mapmoor_arena_insert(
     size: u64,
     offset: *mut u64,
 ) -> mapmoor_status {
-    guard(|| {
+    quick_guard(|| {
         // SAFETY: the caller passes a live handle, a buffer and a writable pointer, or NULL.
         let (arena, data, offset) = unsafe {
             (handle(arena, "arena")?, args::bytes(data, size, "data")?, out(offset, "offset")?)
@@ -151,7 +151,9 @@ pub unsafe extern "C" fn mapmoor_arena_get(
     data: *mut c_void,
 ) -> mapmoor_status {
     // SAFETY: the caller passes a live handle and a buffer of that size, or NULL.
-    guard(|| unsafe { handle(arena, "arena")?.0.get(offset, args::bytes_mut(data, size, "data")?) })
+    quick_guard(|| unsafe {
+        handle(arena, "arena")?.0.get_into(offset, args::out_buffer(data, size, "data")?)
+    })
 }
 
 /// Gives the address of the `size` bytes at `offset`, with no copy. It lasts until the handle is
@@ -163,7 +165,7 @@ pub unsafe extern "C" fn mapmoor_arena_view(
     size: u64,
     data: *mut *const c_void,
 ) -> mapmoor_status {
-    guard(|| {
+    quick_guard(|| {
         // SAFETY: the caller passes a live handle and a writable pointer, or NULL.
         let (arena, data) = unsafe { (handle(arena, "arena")?, out(data, "data")?) };
         data.write(arena.0.view(offset, size)?.as_ptr().cast());

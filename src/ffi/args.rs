@@ -10,7 +10,8 @@ use std::time::Duration;
 use std::{ptr, slice};
 
 use crate::error::{ensure, error};
-use crate::{Error, Result, range, sys};
+use crate::sys::OutBuffer;
+use crate::{Error, Result, memory, range, sys};
 
 /// An option that is on or off: one of `MAPMOOR_DEFAULT`, `MAPMOOR_ON` and `MAPMOOR_OFF`.
 pub type mapmoor_switch = u32;
@@ -95,6 +96,7 @@ pub(super) unsafe fn give<T>(
 ) -> Result<()> {
     // SAFETY: the module's rule.
     let handle = unsafe { out(pointer, name)? }.write(ptr::null_mut());
+    memory::check_heap()?;
     *handle = Box::into_raw(Box::new(make()?));
     Ok(())
 }
@@ -116,19 +118,20 @@ pub(super) unsafe fn bytes<'a>(data: *const c_void, size: u64, name: &str) -> Re
     }
 }
 
-/// Borrows a buffer to fill, which the core never reads. An empty one may be NULL.
+/// Borrows a buffer to fill, which need not be initialised. An empty one may be NULL.
 #[inline]
-pub(super) unsafe fn bytes_mut<'a>(
+pub(super) unsafe fn out_buffer<'a>(
     data: *mut c_void,
     size: u64,
     name: &str,
-) -> Result<&'a mut [u8]> {
-    match range::addressable(size)? {
-        0 => Ok(&mut []),
-        _ if data.is_null() => Err(null(name)),
+) -> Result<OutBuffer<'a>> {
+    let bytes: &mut [MaybeUninit<u8>] = match range::addressable(size)? {
+        0 => &mut [],
+        _ if data.is_null() => return Err(null(name)),
         // SAFETY: the module's rule.
-        size => Ok(unsafe { slice::from_raw_parts_mut(data.cast(), size) }),
-    }
+        size => unsafe { slice::from_raw_parts_mut(data.cast(), size) },
+    };
+    Ok(bytes.into())
 }
 
 /// Borrows a C string's bytes.

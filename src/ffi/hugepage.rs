@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::ptr::{self, NonNull};
 
 use super::args::{self, out};
-use super::status::{guard, mapmoor_status};
+use super::status::{MAPMOOR_OK, guard, mapmoor_status, quick_guard};
 use crate::error::{ensure, error};
 use crate::hugepage::{self, Backing, Options};
 use crate::{HugePages, Result};
@@ -66,7 +66,7 @@ pub(super) fn huge_pages(value: u32) -> Result<Option<HugePages>> {
     }
 }
 
-#[inline(always)]
+#[inline]
 unsafe fn read_options(options: *const mapmoor_hugepage_options) -> Result<Options> {
     if options.is_null() {
         return Ok(Options::default());
@@ -103,14 +103,15 @@ pub unsafe extern "C" fn mapmoor_hugepage_sizes(
     count: *mut u32,
 ) -> mapmoor_status {
     guard(|| {
+        // SAFETY: the caller passes room for `capacity` values and a writable pointer, or NULL.
+        let (mut sizes, count) = unsafe {
+            // Each size is a power of two, so there are no more than a word has bits.
+            let room = u64::from(capacity.min(u64::BITS)) * size_of::<u64>() as u64;
+            (args::out_buffer(sizes.cast(), room, "sizes")?, out(count, "count")?)
+        };
         let found = hugepage::sizes();
-        // SAFETY: the caller passes a writable pointer, or NULL.
-        unsafe { out(count, "count")? }.write(found.len() as u32);
-        for index in 0..(capacity as usize).min(found.len().max(1)) {
-            // SAFETY: `sizes` has room for `capacity` values; NULL is refused at the first.
-            unsafe { out(sizes.wrapping_add(index), "sizes")? }
-                .write(*found.get(index).unwrap_or(&0));
-        }
+        sizes.fill_from(&found.iter().flat_map(|size| size.to_ne_bytes()).collect::<Vec<_>>());
+        count.write(found.len() as u32);
         Ok(())
     })
 }
@@ -154,7 +155,7 @@ pub unsafe extern "C" fn mapmoor_hugepage_alloc(
     options: *const mapmoor_hugepage_options,
     block: *mut *mut c_void,
 ) -> mapmoor_status {
-    guard(|| {
+    quick_guard(|| {
         // SAFETY: the caller passes valid pointers, or NULL.
         let (block, options) =
             unsafe { (out(block, "block")?.write(ptr::null_mut()), read_options(options)?) };
@@ -172,7 +173,7 @@ pub unsafe extern "C" fn mapmoor_hugepage_realloc(
     size: u64,
     resized: *mut *mut c_void,
 ) -> mapmoor_status {
-    guard(|| {
+    quick_guard(|| {
         // SAFETY: the caller passes a writable pointer or NULL, and gives up its own block.
         unsafe {
             out(resized, "resized")?.write(hugepage::realloc(live(block)?, size)?.as_ptr().cast())
@@ -185,8 +186,9 @@ pub unsafe extern "C" fn mapmoor_hugepage_realloc(
 /// starts is an error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapmoor_hugepage_free(block: *mut c_void) -> mapmoor_status {
+    let Some(block) = NonNull::new(block.cast()) else { return MAPMOOR_OK };
     // SAFETY: the caller gives up its own block.
-    guard(|| NonNull::new(block.cast()).map_or(Ok(()), |block| unsafe { hugepage::free(block) }))
+    quick_guard(|| unsafe { hugepage::free(block) })
 }
 
 /// Tells what pages a block has now, and their size: the smaller for a mix, and 0 for none. It asks

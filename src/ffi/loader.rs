@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use super::args::{self, mapmoor_switch};
-use super::status::{guard, mapmoor_status};
+use super::status::{guard, mapmoor_status, quick_guard};
 use crate::error::Context;
 use crate::loader::{Buffer, Loader, Mode, Options, View};
 use crate::{ErrorKind, Result, sys};
@@ -83,7 +83,7 @@ unsafe extern "C" fn free<const LOCKED: bool>(
     data: *mut c_void,
     size: usize,
 ) {
-    guard(|| {
+    quick_guard(|| {
         if !context.is_null() {
             // SAFETY: the context is the buffer's hold on its view, and comes back only once.
             let view = unsafe { Arc::from_raw(context.cast::<View>()) };
@@ -142,7 +142,7 @@ pub unsafe extern "C" fn mapmoor_loader_open_fd(
     let open = || {
         // SAFETY: the caller passes a struct, or NULL.
         let options = unsafe { read_options(options)? };
-        let file = sys::source::duplicate(fd)
+        let file = sys::file::duplicate(fd)
             .context(|| format!("cannot use descriptor {fd}, which must be open for reading"))
             .map_err(|error| error.with_kind(ErrorKind::InvalidArgument))?;
         let length = (length != MAPMOOR_LOADER_TO_END).then_some(length);
@@ -177,7 +177,7 @@ pub unsafe extern "C" fn mapmoor_loader_load(
     size: u64,
     buffer: *mut mapmoor_loader_buffer,
 ) -> mapmoor_status {
-    guard(|| {
+    quick_guard(|| {
         // SAFETY: the caller passes a writable pointer, or NULL.
         let buffer = unsafe { args::out(buffer, "buffer")? }.write(Buffer::default().into());
         // SAFETY: the caller passes a live handle, or NULL.
@@ -196,9 +196,9 @@ pub unsafe extern "C" fn mapmoor_loader_load_into(
     destination: *mut c_void,
 ) -> mapmoor_status {
     // SAFETY: the caller passes a live handle and `size` writable bytes, or NULL.
-    guard(|| unsafe {
+    quick_guard(|| unsafe {
         let loader = args::handle(loader, "loader")?;
-        loader.0.load_into(offset, args::bytes_mut(destination, size, "destination")?)
+        loader.0.copy_into(offset, args::out_buffer(destination, size, "destination")?)
     })
 }
 

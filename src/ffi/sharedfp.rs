@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::ptr;
 
 use super::args::{self, handle, mapmoor_switch, out};
-use super::status::{guard, mapmoor_status};
+use super::status::{guard, mapmoor_status, quick_guard};
 use crate::Result;
 use crate::error::error;
 use crate::sharedfp::{Access, Collective, Options, Progress, SharedFile, Whence};
@@ -144,7 +144,7 @@ pub unsafe extern "C" fn mapmoor_sharedfp_read(
     // SAFETY: the caller passes a live handle, a buffer and a writable pointer, or NULL.
     guard(|| unsafe {
         let (file, count) = (&handle(sharedfp, "sharedfp")?.0, out(count, "count")?);
-        count.write(file.read(args::bytes_mut(data, size, "data")?)? as u64);
+        count.write(file.read_into(args::out_buffer(data, size, "data")?)? as u64);
         Ok(())
     })
 }
@@ -158,7 +158,9 @@ pub unsafe extern "C" fn mapmoor_sharedfp_write(
     size: u64,
 ) -> mapmoor_status {
     // SAFETY: the caller passes a live handle and a buffer of that size, or NULL.
-    guard(|| unsafe { handle(sharedfp, "sharedfp")?.0.write(args::bytes(data, size, "data")?) })
+    quick_guard(|| unsafe {
+        handle(sharedfp, "sharedfp")?.0.write(args::bytes(data, size, "data")?)
+    })
 }
 
 /// Like `mapmoor_sharedfp_read`, with the ranges in rank order. Collective.
@@ -172,9 +174,9 @@ pub unsafe extern "C" fn mapmoor_sharedfp_read_ordered(
     // SAFETY: the caller passes a live handle, a buffer and a writable pointer, or NULL.
     guard(|| unsafe {
         let file = &handle(sharedfp, "sharedfp")?.0;
-        let data = file.or_abstain(Collective::Ordered, args::bytes_mut(data, size, "data"))?;
+        let data = file.or_abstain(Collective::Ordered, args::out_buffer(data, size, "data"))?;
         let count = file.or_abstain(Collective::Ordered, out(count, "count"))?;
-        count.write(file.read_ordered(data)? as u64);
+        count.write(file.read_ordered_into(data)? as u64);
         Ok(())
     })
 }
@@ -201,7 +203,7 @@ pub unsafe extern "C" fn mapmoor_sharedfp_advance(
     size: u64,
     offset: *mut u64,
 ) -> mapmoor_status {
-    guard(|| {
+    quick_guard(|| {
         // SAFETY: the caller passes a live handle and a writable pointer, or NULL.
         let (file, offset) = unsafe { (&handle(sharedfp, "sharedfp")?.0, out(offset, "offset")?) };
         offset.write(file.advance(size)?);
@@ -251,7 +253,7 @@ pub unsafe extern "C" fn mapmoor_sharedfp_position(
     sharedfp: *const mapmoor_sharedfp,
     position: *mut u64,
 ) -> mapmoor_status {
-    guard(|| {
+    quick_guard(|| {
         // SAFETY: the caller passes a live handle and a writable pointer, or NULL.
         let (file, position) =
             unsafe { (&handle(sharedfp, "sharedfp")?.0, out(position, "position")?) };

@@ -92,9 +92,8 @@ pub unsafe extern "C" fn mapmoor_shm_unique_name(name: *mut c_char, size: u64) -
             "name has room for {size} bytes, and needs {needed}"
         );
         // SAFETY: the caller passes a buffer of at least that size, or NULL.
-        let name = unsafe { args::bytes_mut(name.cast(), needed, "name")? };
-        let text = shm::unique_name()? + "\0";
-        name[..text.len()].copy_from_slice(text.as_bytes());
+        let mut name = unsafe { args::out_buffer(name.cast(), needed, "name")? };
+        name.fill_from((shm::unique_name()? + "\0").as_bytes());
         Ok(())
     })
 }
@@ -210,7 +209,7 @@ pub unsafe extern "C" fn mapmoor_shm_peer_read(
 ) -> mapmoor_status {
     // SAFETY: the caller passes a live handle and a buffer of that size, or NULL.
     guard(|| unsafe {
-        handle(shm, "shm")?.0.peer_read(rank, address, args::bytes_mut(data, size, "data")?)
+        handle(shm, "shm")?.0.peer_read_into(rank, address, args::out_buffer(data, size, "data")?)
     })
 }
 

@@ -5,7 +5,9 @@ use std::ffi::{CString, c_char};
 use std::panic::{self, AssertUnwindSafe};
 
 use crate::error::error;
-use crate::{Error, ErrorKind, Result, settings};
+use crate::log::log;
+use crate::sys::thread::NoCancel;
+use crate::{Error, ErrorKind, Result};
 
 /// What every fallible call returns: `MAPMOOR_OK`, or a `MAPMOOR_ERROR_*` value. Later releases may
 /// add values.
@@ -50,9 +52,17 @@ thread_local! {
     static LAST: RefCell<(CString, i32)> = RefCell::default();
 }
 
-/// Runs the body of an exported function. No panic gets past it.
+/// Runs the body of an exported function. No panic gets past it, and its thread cannot be cancelled.
 #[inline]
 pub(super) fn guard(body: impl FnOnce() -> Result<()>) -> mapmoor_status {
+    let _no_cancel = NoCancel::new();
+    quick_guard(body)
+}
+
+/// The same for a call that takes nanoseconds, less than it would to put cancellation off. Its slow
+/// paths must do that themselves, around every system call that can block.
+#[inline]
+pub(super) fn quick_guard(body: impl FnOnce() -> Result<()>) -> mapmoor_status {
     match panic::catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(())) => MAPMOOR_OK,
         Ok(Err(error)) => report(&error),
@@ -66,7 +76,7 @@ pub(super) fn guard(body: impl FnOnce() -> Result<()>) -> mapmoor_status {
 
 #[cold]
 fn report(error: &Error) -> mapmoor_status {
-    let _ = settings::log(format_args!("error: {error}"));
+    log!("error: {error}");
     let message = CString::new(error.to_string()).unwrap_or_default();
     // A thread that is ending may have lost its storage already; it still gets the status.
     let _ = LAST.try_with(|last| last.replace((message, error.os_error().unwrap_or(0))));
@@ -129,4 +139,28 @@ pub extern "C" fn mapmoor_last_error() -> *const c_char {
 #[unsafe(no_mangle)]
 pub extern "C" fn mapmoor_last_os_error() -> i32 {
     LAST.try_with(|last| last.borrow().1).unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ffi::CStr;
+
+    use super::*;
+
+    fn last_error() -> String {
+        // SAFETY: the text lasts until this thread's next failed call.
+        unsafe { CStr::from_ptr(mapmoor_last_error()) }.to_string_lossy().into()
+    }
+
+    #[test]
+    fn a_panic_becomes_a_status_with_its_message() {
+        let number = 42;
+        assert_eq!(guard(|| panic!("a plain one")), MAPMOOR_ERROR_INTERNAL);
+        assert!(last_error().ends_with("please report it: a plain one"));
+        assert_eq!(quick_guard(|| panic!("number {number}")), MAPMOOR_ERROR_INTERNAL);
+        assert!(last_error().ends_with("number 42"));
+        assert_eq!(guard(|| panic::panic_any(number)), MAPMOOR_ERROR_INTERNAL);
+        assert!(last_error().ends_with("a panic"));
+        assert_eq!((guard(|| Ok(())), mapmoor_last_os_error()), (MAPMOOR_OK, 0));
+    }
 }

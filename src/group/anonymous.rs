@@ -1,98 +1,127 @@
 //! Joining a group whose memory has no name, so that no death can leave anything behind.
 //!
-//! The first rank to take the group's socket name is the host. It makes the control file and the
-//! segment, and sends both to each guest; it gives the name up before it serves the last one, so
-//! the name is free again by the time that any rank is through the meeting. A guest has arrived once
-//! it has its seat. If the host dies before serving it, it starts again, as if it had come later.
+//! The first rank to come takes the group's address as a socket. It makes the control data and the
+//! segment, and sends both to each rank that connects. It gives the address up before it serves the
+//! last one, so the name is free again by the time that any rank is through the meeting.
+//!
+//! A later rank has arrived once it has its slot. If the first dies before serving it, it starts
+//! again, and may then be the first itself.
 #![forbid(unsafe_code)]
 
 use std::fs::File;
 use std::thread;
 
-use super::seat::{Member, still_held};
-use super::{Pace, Request};
-use crate::Result;
+use super::control::{self, Control};
+use super::member::{MEETING, Member};
+use super::request::{Request, first_rank_is_stuck, name_still_held};
+use super::spec::{self, MAX_RANKS};
+use super::watch::Watch;
 use crate::error::{Context, ensure, error};
-use crate::segment::control::{self, Control, MAX_RANKS};
-use crate::segment::huge::HugePages;
-use crate::segment::space;
-use crate::sys::meeting::{self, Approach, Host, Link, Received};
+use crate::segment::reserve;
+use crate::sys::meeting::{self, Connection, Listener};
 use crate::sys::region::Region;
+use crate::sys::shared_types::{Received, Role};
+use crate::wait::Backoff;
+use crate::{HugePages, Result};
 
-pub fn join(request: &Request) -> Result<(Member, Region)> {
-    let address = request.terms.place.address()?;
-    let mut pace = Pace::new(&request.patience);
+pub fn join(request: &Request) -> Result<(Region, Member)> {
+    let address = spec::address(&request.spec.name)?;
+    let mut backoff = Backoff::new(&request.policy);
     loop {
-        let joined = match meeting::approach(&address).context(|| "cannot use its socket")? {
-            Approach::Host(host) => Some(serve(host, request)?),
-            Approach::Guest(link) => visit(&link, request)?,
-            Approach::Again => None,
+        let role = meeting::listen_or_connect(&address).context(|| "cannot use its socket")?;
+        let joined = match role {
+            Role::Listening(listener) => Some(join_first(listener, request)?),
+            Role::Connected(connection) => join_later(&connection, request)?,
+            Role::Undecided => None,
         };
         match joined {
             Some(joined) => return Ok(joined),
-            None if pace.is_overdue() => return Err(still_held()),
-            None => pace.poll(thread::sleep)?,
+            None if backoff.is_overdue() => return Err(name_still_held()),
+            None => backoff.poll(thread::sleep)?,
         };
     }
 }
 
-fn serve(host: Host, request: &Request) -> Result<(Member, Region)> {
-    let terms = &request.terms;
-    let segment = space::nameless("mapmoor", terms.size, request.huge_pages)?;
+fn join_first(listener: Listener, request: &Request) -> Result<(Region, Member)> {
+    let spec = &request.spec;
+    let segment = reserve::nameless("mapmoor", spec.size, request.huge_pages)?;
     let memory = map(&segment, request)?;
-    let control = space::nameless(control::LABEL, Control::len(terms.ranks), HugePages::Off)?;
-    let control = Control::create(control, terms)?;
-    let member = Member::admit(control, request)?.ok_or_else(still_held)?;
+    let control = reserve::nameless(control::LABEL, Control::len(spec.ranks), HugePages::Off)?;
+    let member = Member::admit(Control::create(control, spec)?, None, request)?;
+    let member = member.ok_or_else(name_still_held)?;
+    let files = [member.control().file().expect("it has just been made"), &segment];
 
-    let mut watch = member.watch(0, Pace::new(&request.patience));
-    let mut host = Some(host);
-    for guest in 1..terms.ranks {
-        let link = loop {
-            let host = host.as_ref().expect("the name is kept until the last guest");
-            member.has_passed(0)?;
-            match host.accept().context(|| "cannot accept a rank")? {
-                Some(link) => break link,
-                None => watch.pause(|limit| host.sleep(limit))?,
+    let mut watch = Watch::new(&member, MEETING, Backoff::new(&request.policy));
+    let mut listener = Some(listener);
+    for still_to_come in (1..spec.ranks).rev() {
+        let connection = loop {
+            let listener = listener.as_ref().expect("it is kept until the last rank has come");
+            member.is_open(MEETING)?;
+            match listener.accept().context(|| "cannot accept a rank")? {
+                Some(connection) => break connection,
+                None => watch.pause(|limit| listener.sleep(limit))?,
             }
         };
-        host.take_if(|_| guest + 1 == terms.ranks);
-        for file in [member.control.file(), &segment] {
-            while !link.send(file).context(|| "cannot pass the segment to a rank")? {
-                member.has_passed(0)?;
+        if still_to_come == 1 {
+            listener = None;
+        }
+        for file in files {
+            while !connection.send(file).context(|| "cannot pass the segment to a rank")? {
+                member.is_open(MEETING)?;
                 watch.pause(|limit| thread::sleep(limit / 16))?;
             }
         }
     }
-    Ok((member, memory))
+    Ok((memory, member))
 }
 
-fn visit(link: &Link, request: &Request) -> Result<Option<(Member, Region)>> {
-    let Some(control) = receive(link, request)? else { return Ok(None) };
-    let control =
-        Control::open(control)?.ok_or_else(|| error!(Corrupt, "its control data is blank"))?;
-    // The seat comes first: from then on the others learn of whatever befalls this rank.
-    let Some(member) = Member::admit(control, request)? else { return Ok(None) };
-    let Some(segment) = receive(link, request)? else {
-        return Err(member.explain(member.await_fault(&request.patience)?));
-    };
-    Ok(Some((member, map(&segment, request)?)))
+/// Gives `None` if this rank must start again.
+fn join_later(connection: &Connection, request: &Request) -> Result<Option<(Region, Member)>> {
+    let Some(control) = receive_control(connection, request)? else { return Ok(None) };
+    // The slot comes first: from then on the others learn of whatever befalls this rank.
+    let Some(member) = Member::admit(control, None, request)? else { return Ok(None) };
+    let mut watch = Watch::new(&member, MEETING, Backoff::new(&request.policy));
+    loop {
+        match receive(connection)? {
+            Received::File(segment) => return Ok(Some((map(&segment, request)?, member))),
+            Received::NotYet => watch.pause(|limit| connection.sleep(limit))?,
+            // The first rank has died or failed, which the barrier will soon say.
+            Received::Closed => {
+                watch.pause(|limit| member.control().barrier().sleep(MEETING, limit))?;
+            }
+        }
+        ensure!(!member.is_open(MEETING)?, Corrupt, "the group has met without this rank");
+    }
+}
+
+/// Gives `None` if the first rank has hung up.
+fn receive_control(connection: &Connection, request: &Request) -> Result<Option<Control>> {
+    // The connection closes if the first rank dies, so ticks are only for the timeout.
+    let mut backoff = Backoff::new(&request.policy).after(MAX_RANKS).timed();
+    // Of two ranks, both are known to have come. Of more, this one cannot tell until it is served.
+    let may_be_late = request.spec.ranks > 2;
+    loop {
+        match receive(connection)? {
+            Received::File(file) => {
+                let blank = || error!(Corrupt, "its control data is blank");
+                return Control::open(file)?.ok_or_else(blank).map(Some);
+            }
+            Received::Closed => return Ok(None),
+            Received::NotYet if may_be_late && backoff.is_overdue() => {
+                return Err(first_rank_is_stuck());
+            }
+            Received::NotYet => backoff.pause(|limit| connection.sleep(limit))?,
+        };
+    }
+}
+
+fn receive(connection: &Connection) -> Result<Received> {
+    connection.receive().context(|| "cannot receive the segment")
 }
 
 /// Maps all of a segment, which may have been rounded up to whole huge pages.
 fn map(segment: &File, request: &Request) -> Result<Region> {
     let len = segment.metadata()?.len();
-    ensure!(len >= request.terms.size, Corrupt, "its segment is too short");
-    space::map(segment, len)
-}
-
-/// There is no timeout here, and no use for ticks: the host has arrived, and the link closes if it dies.
-fn receive(link: &Link, request: &Request) -> Result<Option<File>> {
-    let mut pace = Pace::behind(MAX_RANKS, &request.patience);
-    loop {
-        match link.receive().context(|| "cannot receive the segment")? {
-            Received::File(file) => return Ok(Some(file)),
-            Received::Closed => return Ok(None),
-            Received::NotYet => pace.pause(|limit| link.sleep(limit))?,
-        };
-    }
+    ensure!(len >= request.spec.size, Corrupt, "its segment is too short");
+    reserve::map(segment, len)
 }

@@ -1,10 +1,10 @@
-//! A barrier in shared memory that any rank can break.
+//! A barrier in shared memory that any rank can poison, which breaks it for good.
 //!
 //! Rounds count from 0. `arrivals` only grows, so round `r` is full at `(r + 1) × ranks`; whoever
 //! fills it opens it. `state` holds the low 16 bits of the current round and, above them, why the
-//! barrier is broken, or 0. Opening and breaking both swap `state` from "this round, whole", so all
+//! barrier is poisoned, or 0. Opening and poisoning both swap `state` from "this round, closed", so all
 //! ranks see the same one of the two. Nothing is ever held: a death at any step only leaves a round
-//! that will not open, until a waiting rank notices the death and breaks it.
+//! that will not open, until a waiting rank notices the death and poisons it.
 //!
 //! Arrivals are `AcqRel` and the opening is `Release`, so what each rank wrote before it arrived is
 //! seen by the last one, and by all the others after the opening.
@@ -31,11 +31,12 @@ shared_struct! {
 pub enum Round {
     Closed,
     Open,
-    Broken(NonZeroU16),
-    Junk,
+    Poisoned(NonZeroU16),
+    Corrupt,
 }
 
-fn whole(round: u32) -> u32 {
+/// The state while `round` is closed.
+fn closed(round: u32) -> u32 {
     round & 0xffff
 }
 
@@ -51,18 +52,18 @@ impl Barrier {
         self.arrivals.load(Acquire).wrapping_sub(round.wrapping_mul(ranks)) >= ranks
     }
 
-    /// Lets every rank through, unless the round is broken.
+    /// Lets every rank through, unless the round is poisoned.
     pub fn open(&self, round: u32) {
-        self.settle(round, whole(round.wrapping_add(1)));
+        self.end_round(round, closed(round.wrapping_add(1)));
     }
 
-    /// Breaks the barrier for good, unless the round is open or broken already.
-    pub fn shatter(&self, round: u32, why: NonZeroU16) {
-        self.settle(round, whole(round) | u32::from(why.get()) << 16);
+    /// Breaks the barrier for good, unless the round is open or poisoned already.
+    pub fn poison(&self, round: u32, why: NonZeroU16) {
+        self.end_round(round, closed(round) | u32::from(why.get()) << 16);
     }
 
-    fn settle(&self, round: u32, state: u32) {
-        if self.state.compare_exchange(whole(round), state, Release, Relaxed).is_ok() {
+    fn end_round(&self, round: u32, state: u32) {
+        if self.state.compare_exchange(closed(round), state, Release, Relaxed).is_ok() {
             // Pairs with the fence in `sleep`: a sleeper is counted here, or sees the new state.
             fence(SeqCst);
             if self.sleepers.load(Relaxed) != 0 {
@@ -74,10 +75,11 @@ impl Barrier {
     #[inline]
     pub fn look(&self, round: u32) -> Round {
         let state = self.state.load(Acquire);
-        match whole(state.wrapping_sub(round)) {
-            0 => NonZeroU16::new((state >> 16) as u16).map_or(Round::Closed, Round::Broken),
+        let rounds_ahead = state.wrapping_sub(round) & 0xffff;
+        match rounds_ahead {
+            0 => NonZeroU16::new((state >> 16) as u16).map_or(Round::Closed, Round::Poisoned),
             1 => Round::Open,
-            _ => Round::Junk,
+            _ => Round::Corrupt,
         }
     }
 
@@ -85,7 +87,7 @@ impl Barrier {
     pub fn sleep(&self, round: u32, limit: Duration) {
         self.sleepers.fetch_add(1, Relaxed);
         fence(SeqCst);
-        futex::wait(&self.state, whole(round), limit);
+        futex::wait(&self.state, closed(round), limit);
         self.sleepers.fetch_sub(1, Relaxed);
     }
 }

@@ -1,137 +1,125 @@
-//! A group of ranks around one segment: meeting, barriers, and noticing a dead peer.
+//! A group of ranks around one segment: meeting, barriers, collective calls, and breaking up when a
+//! rank dies.
 //!
-//! Nothing tells a sleeping rank of a death, so waiting ranks wake at each tick, and one of them
-//! patrols the seats. Whatever it finds wrong it writes into the barrier, which wakes them all with
-//! the same error. A broken group stays broken, and its memory stays usable.
+//! A broken group stays broken, and its memory stays usable.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `spec`, `request` | What the ranks agree on, and what one of them asks for |
+//! | `control`, `slot`, `barrier` | The shared state. Only these touch its words |
+//! | `anonymous`, `named` | Finding the other ranks, for each kind of segment |
+//! | `member` | Taking a slot, and leaving it |
+//! | `watch`, `failure` | Noticing why a wait cannot end, and telling every rank |
+//! | `control_file`, `sweep` | Knowing when a named segment is stale, and removing it |
+//! | `mpich2` | All that is particular to MPICH2 |
 
 mod anonymous;
 mod barrier;
-mod fault;
+mod control;
+mod control_file;
+mod failure;
+mod member;
+mod mpich2;
 mod named;
-mod pace;
-mod seat;
-mod table;
+mod request;
+mod slot;
+mod spec;
+pub mod sweep;
+mod watch;
 
 use std::sync::atomic::Ordering::*;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
-use fault::{Cause, Fault};
-pub use pace::{Pace, Patience, Progress};
-use seat::Member;
-pub use table::TABLE_ENTRY;
+use control::RankState;
+use failure::{Cause, Failure};
+use member::{MEETING, Member};
+use mpich2::Originals;
+pub use request::Request;
+pub use slot::Payload;
+use slot::RankSlot;
+pub use spec::{GroupSpec, MAX_RANKS, Purpose, check_rank};
+use watch::Watch;
 
-use crate::Result;
 use crate::error::{ensure, error};
-use crate::segment::access::Mode;
-use crate::segment::control::{MAX_RANKS, Purpose, Standing, Terms};
-use crate::segment::huge::HugePages;
-use crate::segment::named::Named;
-use crate::segment::place::Place;
-use crate::sys::process;
+use crate::segment::name::SegmentName;
+use crate::segment::named::NamedSegment;
 use crate::sys::region::Region;
-
-/// What a rank brings to a collective call, and what it takes away.
-pub type Parcel = [u64; 2];
-
-/// What a rank asks for.
-pub struct Request {
-    pub terms: Terms,
-    pub rank: u32,
-    pub mode: Mode,
-    pub huge_pages: HugePages,
-    pub patience: Patience,
-}
-
-/// Refuses a rank or a count of ranks that makes no sense.
-pub fn check_rank(rank: u32, ranks: u32) -> Result<()> {
-    ensure!(ranks <= MAX_RANKS, OutOfRange, "{ranks} ranks pass the limit of {MAX_RANKS}");
-    ensure!(rank < ranks, InvalidArgument, "there is no rank {rank} in a group of {ranks}");
-    Ok(())
-}
+use crate::wait::{Backoff, WaitPolicy};
+use crate::{Result, liveness};
 
 /// One rank's part in a group. Dropping it leaves, without waiting for the others.
 pub struct Group {
-    // These two go first, so that the member does not find the segment still held by itself.
+    // These two are dropped first, so that the member does not find the segment held by itself.
     memory: Region,
-    segment: Option<Named>,
+    segment: Option<NamedSegment>,
     member: Member,
-    patience: Patience,
-    /// The barriers that this rank has passed.
+    policy: WaitPolicy,
+    /// How many rounds of the barrier this rank has passed.
     round: AtomicU32,
     /// Set during a collective call.
     is_busy: AtomicBool,
-    /// The pids of ranks that are original MPICH2 code, where they can be reached.
-    originals: Vec<(u32, Option<u32>)>,
+    originals: Originals,
 }
 
 impl Group {
-    /// Takes a seat and maps the segment. The first barrier is the meeting.
+    /// Takes a slot and maps the segment. The first barrier is the meeting.
     pub fn join(request: Request) -> Result<Self> {
-        let (member, memory, segment) = match request.terms.place {
-            Place::Anonymous(_) => {
-                anonymous::join(&request).map(|(member, memory)| (member, memory, None))?
+        let (memory, segment, member) = match request.spec.name {
+            SegmentName::Anonymous(_) => {
+                anonymous::join(&request).map(|(memory, member)| (memory, None, member))?
             }
             _ => named::join(&request)
-                .map(|(memory, segment, member)| (member, memory, Some(segment)))?,
+                .map(|(memory, segment, member)| (memory, Some(segment), member))?,
         };
-        // Before the table is written, which may lie in a reserved page that is not there yet.
-        request.huge_pages.apply(&memory, &request.terms.place)?;
-        let (patience, round, is_busy) = (request.patience, 0.into(), false.into());
+        let (round, is_busy, originals) = Default::default();
         let mut group =
-            Self { memory, segment, member, patience, round, is_busy, originals: Vec::new() };
-        if request.terms.purpose == Purpose::Mpich2Table {
-            group.originals = table::meet(&group.member, &group.memory, &group.patience)?;
-        }
+            Self { memory, segment, member, policy: request.policy, round, is_busy, originals };
+        // Before anything is written, since a reserved page may not be there yet.
+        request.huge_pages.apply(&group.memory, &request.spec.name)?;
+        group.originals = mpich2::meet(&group.member, &group.memory, &group.policy)?;
         Ok(group)
     }
 
-    #[inline]
     pub fn memory(&self) -> &Region {
         &self.memory
     }
 
-    pub fn segment(&self) -> Option<&Named> {
+    pub fn segment(&self) -> Option<&NamedSegment> {
         self.segment.as_ref()
     }
 
-    #[inline]
     pub fn rank(&self) -> u32 {
-        self.member.rank
+        self.member.rank()
     }
 
-    #[inline]
-    pub fn terms(&self) -> &Terms {
-        self.member.control.terms()
+    pub fn spec(&self) -> &GroupSpec {
+        self.member.control().spec()
     }
 
-    /// After the meeting of an anonymous group, frees its descriptor if the process has many open.
-    pub fn spare_descriptor(&mut self) {
-        if process::descriptors_before(self.member.control.file()) >= 64 {
-            self.member.control.close_file(self.member.rank);
-        }
+    /// After an anonymous group has met, gives up its descriptor if the host is short of them.
+    pub fn close_file_if_scarce(&mut self) {
+        self.member.close_file_if_scarce();
     }
 
     /// Refuses a forked child, which shares the memory but is not the rank.
     #[inline]
     pub fn check_process(&self) -> Result<()> {
-        ensure!(
-            self.member.origin.is_here(),
-            Denied,
-            "a forked child cannot act as its parent's rank"
-        );
+        let is_the_rank = self.member.is_this_process();
+        ensure!(is_the_rank, Denied, "a forked child cannot act as its parent's rank");
         Ok(())
     }
 
+    /// Whether there is such a rank, and it has arrived and neither left nor died.
     pub fn is_present(&self, rank: u32) -> bool {
-        rank < self.terms().ranks && self.member.control.standing(rank) == Standing::Present
+        rank < self.spec().ranks && self.member.control().state(rank) == RankState::Present
     }
 
     /// The pid of a rank that has arrived.
     pub fn pid(&self, rank: u32) -> Result<u32> {
-        check_rank(rank, self.terms().ranks)?;
-        let control = &self.member.control;
-        let pid = match self.originals.iter().find(|&&(original, _)| original == rank) {
-            Some(&(_, pid)) => pid,
+        check_rank(rank, self.spec().ranks)?;
+        let control = self.member.control();
+        let pid = match self.originals.pid(rank) {
+            Some(pid) => pid,
             None if control.is_awaited(rank) => {
                 return Err(error!(NotFound, "rank {rank} has not arrived"));
             }
@@ -145,58 +133,54 @@ impl Group {
     /// The pid of a rank that still holds the segment, so that it cannot be another process's.
     pub fn living_pid(&self, rank: u32) -> Result<u32> {
         let pid = self.pid(rank)?;
-        let is_there = match self.member.control.standing(rank) {
-            Standing::Awaited => crate::sys::peer::shares(pid, &self.memory)?,
-            standing => standing == Standing::Present,
+        let is_there = match self.originals.pid(rank) {
+            Some(_) => liveness::maps(pid, &self.memory) == Some(true),
+            None => self.is_present(rank),
         };
         ensure!(is_there, PeerGone, "rank {rank} has died or left");
         Ok(pid)
     }
 
+    /// Calls the host's progress function, if it has one, during a wait outside the barrier. If that
+    /// cancels the wait, the group breaks up.
+    pub fn make_progress(&self) -> Result<()> {
+        let Some(progress) = &self.policy.progress else { return Ok(()) };
+        progress.call().inspect_err(|_| {
+            self.member.poison(self.round.load(Relaxed), Failure(Cause::Left, self.rank()));
+        })
+    }
+
     /// Waits until every rank has called this.
     pub fn barrier(&self) -> Result<()> {
-        if let Some((rank, _)) = self.originals.first() {
-            return Err(error!(
-                Unsupported,
-                "rank {rank} is original MPICH2 code, which has no such barrier"
-            ));
-        }
+        self.originals.check_none()?;
         self.exclusively(|| self.pass(&|| ()))
     }
 
-    /// A barrier at which the last rank to arrive runs `lead` on every rank's parcel, in rank
-    /// order. Each gets its own back. `call` names the operation, which all must agree on.
+    /// A collective call. The last rank to arrive is its leader, and runs `lead` on all ranks'
+    /// arguments, in rank order, to turn them into their results. `call` names the operation, which
+    /// all must agree on.
     pub fn exchange(
         &self,
         call: u32,
-        parcel: Parcel,
-        lead: &dyn Fn(&mut [Parcel]),
-    ) -> Result<Parcel> {
-        let seats = self.member.control.seats();
-        let load = |rank: usize| seats[rank].parcel.each_ref().map(|word| word.load(Relaxed));
-        let store = |rank: usize, parcel: Parcel| {
-            seats[rank]
-                .parcel
-                .iter()
-                .zip(parcel)
-                .for_each(|(word, value)| word.store(value, Relaxed));
+        arguments: Payload,
+        lead: &dyn Fn(&mut [Payload]),
+    ) -> Result<Payload> {
+        let control = self.member.control();
+        let (slots, own) = (control.slots(), control.slot(self.rank()));
+        let lead = || match slots.iter().position(|slot| slot.call() != slots[0].call()) {
+            Some(rank) => {
+                self.member
+                    .poison(self.round.load(Relaxed), Failure(Cause::OtherCall, rank as u32));
+            }
+            None => {
+                let mut payloads: Vec<_> = slots.iter().map(RankSlot::payload).collect();
+                lead(&mut payloads);
+                slots.iter().zip(payloads).for_each(|(slot, result)| slot.set_payload(result));
+            }
         };
-        let rank = self.rank() as usize;
         self.exclusively(|| {
-            seats[rank].call.store(call, Relaxed);
-            store(rank, parcel);
-            self.pass(&|| {
-                let first = seats[0].call.load(Relaxed);
-                if let Some(odd) = seats.iter().position(|seat| seat.call.load(Relaxed) != first) {
-                    return self
-                        .member
-                        .shatter(self.round.load(Relaxed), Fault(Cause::OtherCall, odd as u32));
-                }
-                let mut parcels: Vec<_> = (0..seats.len()).map(load).collect();
-                lead(&mut parcels);
-                parcels.into_iter().enumerate().for_each(|(rank, parcel)| store(rank, parcel));
-            })?;
-            Ok(load(rank))
+            own.begin_call(call, arguments);
+            self.pass(&lead).map(|()| own.payload())
         })
     }
 
@@ -209,30 +193,35 @@ impl Group {
         result
     }
 
+    /// Passes one round of the barrier. The last rank to arrive calls `lead` before it opens.
     fn pass(&self, lead: &dyn Fn()) -> Result<()> {
-        let (member, round) = (&self.member, self.round.load(Relaxed));
-        let barrier = member.barrier();
-        if member.has_passed(round)? {
+        let (member, control) = (&self.member, self.member.control());
+        let (barrier, round, ranks) =
+            (control.barrier(), self.round.load(Relaxed), self.spec().ranks);
+        if member.is_open(round)? {
             // It cannot have opened without this rank.
-            return Err(member.explain(Fault::JUNK));
+            return Err(member.fail(Failure::CORRUPT));
         }
-        let to_come = barrier.arrive(round, self.terms().ranks);
+        let to_come = barrier.arrive(round, ranks);
         match to_come {
             Some(0) => {
                 lead();
                 barrier.open(round);
             }
             Some(_) => {}
-            None => member.shatter(round, Fault::JUNK),
+            None => member.poison(round, Failure::CORRUPT),
         }
-        member.seat().entered.store(round.wrapping_add(1), Release);
-        let earlier = to_come.map_or(0, |to_come| self.terms().ranks - 1 - to_come);
-        let mut watch = member.watch(round, Pace::behind(earlier, &self.patience));
-        while !member.has_passed(round)? {
+        control.slot(self.rank()).note_entry(round);
+
+        let earlier = to_come.map_or(0, |to_come| ranks - 1 - to_come);
+        let backoff = Backoff::new(&self.policy).after(earlier);
+        let backoff = if round == MEETING { backoff.timed() } else { backoff };
+        let mut watch = Watch::new(member, round, backoff);
+        while !member.is_open(round)? {
             watch.pause(|limit| barrier.sleep(round, limit))?;
         }
-        if round == 0 {
-            member.control.header().has_met.store(1, Relaxed);
+        if round == MEETING {
+            control.note_meeting();
         }
         self.round.store(round.wrapping_add(1), Relaxed);
         Ok(())

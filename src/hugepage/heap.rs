@@ -1,17 +1,21 @@
-//! Carves blocks out of segments. It makes no system call, and never touches a segment's memory:
-//! so lazy pages stay untouched, a block needs no header, and a bad `free` is always noticed.
+//! Carves blocks out of chunks, which are mappings. It makes no system call, and never touches a
+//! chunk's memory: so lazy pages stay untouched, a block needs no header, and a bad `free` is always
+//! noticed.
 //!
-//! A segment is a row of spans, each a whole number of units. A span is a hole, one block, or a
-//! slab of equal slots for small blocks. Holes are merged with their neighbours and listed by size.
+//! A chunk is a row of spans, each a whole number of units. A span is a hole, one block, or a slab of
+//! equal slots for small blocks. Holes are merged with their neighbours and listed by size.
+//!
+//! Freeing allocates nothing. Whatever else does can fail, and then changes nothing.
 #![forbid(unsafe_code)]
 
+use std::collections::{BTreeMap, TryReserveError};
 use std::ops::Range;
 
 use super::spans::{List, NONE, Span, SpanId, Spans, Use};
 use crate::sys::huge::Pages;
 
 /// The least size and alignment of a block: a cache line.
-pub const GRAIN: usize = 64;
+const GRAIN: usize = 64;
 /// Spans are multiples of this, whatever the size of the system's pages.
 const UNIT: usize = 4096;
 const MAX_SLOT: usize = 16 << 10;
@@ -26,30 +30,55 @@ fn bin(count: usize) -> usize {
     (shift * 8 + (count >> shift)).min(BINS - 1)
 }
 
-/// The size of the slots that suit a block, if it is a small one.
-#[inline]
-fn slot_size(size: usize, alignment: usize) -> Option<usize> {
-    (size <= MAX_SLOT && alignment <= UNIT).then(|| {
-        let step = alignment.max((1 << size.ilog2()) / 8);
-        (size + step - 1) & !(step - 1)
-    })
-}
-
 /// A bit for each slot of a slab.
 #[inline]
 fn all_slots(slot: usize) -> u64 {
     if slot <= 1024 { u64::MAX } else { u16::MAX.into() }
 }
 
-/// The bytes of a new segment that a block needs.
-pub fn footprint(size: usize, alignment: usize) -> usize {
-    let slab = |slot| slot * all_slots(slot).count_ones() as usize;
-    slot_size(size, alignment).map_or(size, slab).next_multiple_of(UNIT)
+/// What a new block needs. Alignments are powers of two, or 0.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    /// Not 0.
+    pub size: usize,
+    pub alignment: usize,
+    /// What the caller asked for, and so must be kept when the block is resized.
+    asked_alignment: usize,
 }
 
-struct Segment {
+impl Layout {
+    /// A block of whole pages also starts on one.
+    #[inline]
+    pub fn new(size: usize, asked_alignment: usize, page_size: usize) -> Self {
+        let natural = if size & (page_size - 1) == 0 { page_size } else { GRAIN };
+        Self { size, alignment: asked_alignment.max(natural).max(GRAIN), asked_alignment }
+    }
+
+    /// Another size, at the same alignment.
+    pub fn with_size(self, size: usize) -> Self {
+        Self { size, ..self }
+    }
+
+    /// The size of the slots that suit it, if it is a small block.
+    #[inline]
+    fn slot_size(self) -> Option<usize> {
+        (self.size <= MAX_SLOT && self.alignment <= UNIT).then(|| {
+            let step = self.alignment.max((1 << self.size.ilog2()) / 8);
+            (self.size + step - 1) & !(step - 1)
+        })
+    }
+
+    /// The bytes of a hole that it needs: for a small block, those of a whole slab.
+    pub fn footprint(self) -> usize {
+        let slab = |slot| slot * all_slots(slot).count_ones() as usize;
+        self.slot_size().map_or(self.size, slab).next_multiple_of(UNIT)
+    }
+}
+
+struct Chunk {
     pages: Pages,
     /// By unit: right for each span's first and last unit and all of a slab's, and stale elsewhere.
+    /// A chunk that is never divided has only the first.
     spans: Vec<SpanId>,
     /// How many of its spans hold a live block.
     busy: usize,
@@ -57,18 +86,23 @@ struct Segment {
 
 /// A live block.
 pub struct Block {
-    segment: usize,
+    /// Where its chunk starts.
+    chunk: usize,
     span: SpanId,
     slot: u32,
     pub size: usize,
+    /// At least what was asked for.
     pub alignment: usize,
 }
 
-/// Segments, and the blocks in them. Alignments are powers of two, and at least [`GRAIN`].
+/// Chunks, and the blocks in them.
 pub struct Heap {
-    /// In order of address.
-    segments: Vec<Segment>,
-    starts: Vec<usize>,
+    /// Whether each block has a whole chunk.
+    is_undivided: bool,
+    /// By where they start.
+    chunks: BTreeMap<usize, Chunk>,
+    /// The starts of those that hold no block, oldest first. The cache's limit keeps them few.
+    idle_chunks: Vec<usize>,
     spans: Spans,
     holes: [List; BINS],
     /// A bit for each list of holes that is not empty.
@@ -80,10 +114,11 @@ pub struct Heap {
 }
 
 impl Heap {
-    pub fn new() -> Self {
+    pub fn new(is_undivided: bool) -> Self {
         Self {
-            segments: Vec::new(),
-            starts: Vec::new(),
+            is_undivided,
+            chunks: BTreeMap::new(),
+            idle_chunks: Vec::new(),
             spans: Spans::new(),
             holes: [List::EMPTY; BINS],
             filled: 0,
@@ -93,58 +128,52 @@ impl Heap {
         }
     }
 
-    /// The bytes in all segments.
+    /// The bytes in all chunks.
     pub fn held(&self) -> usize {
         self.held
     }
 
-    /// The bytes in segments that hold no block.
+    /// The bytes in chunks that hold no block.
     pub fn idle(&self) -> usize {
         self.idle
     }
 
-    /// Gives the address of a new block, if there is room. `size` is not zero.
+    /// Gives the address of a new block, if there is room.
     #[inline]
-    pub fn alloc(&mut self, size: usize, alignment: usize) -> Option<usize> {
-        let slab = slot_size(size, alignment).map(|slot| self.slabs[bin(slot / GRAIN)].first());
-        if let Some(slab) = slab.filter(|&slab| slab != NONE) {
-            return Some(self.take_slot(slab));
+    pub fn alloc(&mut self, layout: Layout) -> Result<Option<usize>, TryReserveError> {
+        match layout.slot_size().map_or(NONE, |slot| self.slabs[bin(slot / GRAIN)].first()) {
+            NONE => self.alloc_in_any_hole(layout),
+            slab => Ok(Some(self.take_slot(slab))),
         }
-        self.alloc_in_hole(size, alignment)
     }
 
-    #[inline(never)]
-    fn alloc_in_hole(&mut self, size: usize, alignment: usize) -> Option<usize> {
-        let hole = self.find_hole(footprint(size, alignment), alignment, usize::MAX)?;
-        Some(self.alloc_in(hole, size, alignment))
+    fn alloc_in_any_hole(&mut self, layout: Layout) -> Result<Option<usize>, TryReserveError> {
+        self.spans.reserve()?;
+        Ok(self.find_hole(layout).map(|hole| self.alloc_in(hole, layout)))
     }
 
-    /// The same for a heap of large blocks, in which each fills its segment.
-    #[inline(never)]
-    pub fn alloc_whole(&mut self, size: usize, alignment: usize) -> Option<usize> {
-        let hole = self.find_hole(size, alignment, size + size / 4)?;
-        let Span { start, end, .. } = self.spans[hole];
-        (start % alignment == 0).then(|| self.alloc_in(hole, end - start, alignment))
-    }
+    /// Takes a new chunk, and gives the address of a block at its start.
+    pub fn grow(&mut self, pages: Pages, layout: Layout) -> Result<usize, TryReserveError> {
+        let range = pages.range();
+        let units = if self.is_undivided { 1 } else { range.len() / UNIT };
+        let mut spans = Vec::new();
+        spans.try_reserve_exact(units)?;
+        spans.resize(units, NONE);
+        self.spans.reserve()?;
+        self.idle_chunks.try_reserve(self.chunks.len() + 1 - self.idle_chunks.len())?;
 
-    /// Takes a new segment, and gives the address of a block at its start.
-    pub fn grow(&mut self, pages: Pages, size: usize, alignment: usize) -> usize {
-        let Range { start, end } = pages.range();
-        let index = self.starts.partition_point(|&other| other < start);
-        let spans = vec![NONE; (end - start) / UNIT];
-        self.starts.insert(index, start);
-        self.segments.insert(index, Segment { pages, spans, busy: 0 });
-        self.held += end - start;
-        self.idle += end - start;
-        let hole = self.add_hole(index, start..end);
-        self.alloc_in(hole, size, alignment)
+        self.chunks.insert(range.start, Chunk { pages, spans, busy: 0 });
+        self.held += range.len();
+        self.idle += range.len();
+        let hole = self.add_hole(range.start, range);
+        Ok(self.alloc_in(hole, layout))
     }
 
     /// The live block that starts at `address`.
-    #[inline(always)]
+    #[inline]
     pub fn find(&self, address: usize) -> Option<Block> {
-        let segment = self.segment_at(address)?;
-        let id = *self.segments[segment].spans.get((address - self.starts[segment]) / UNIT)?;
+        let (&start, chunk) = self.chunks.range(..=address).next_back()?;
+        let id = *chunk.spans.get((address - start) / UNIT)?;
         let span = &self.spans[id];
         let offset = address.checked_sub(span.start).filter(|_| address < span.end)?;
         let (slot, size, alignment) = match span.used_as {
@@ -154,22 +183,23 @@ impl Heap {
                 if rest != 0 || live.checked_shr(slot)? & 1 == 0 {
                     return None;
                 }
+                // A slab does not remember what was asked for, so this is what every slot has.
                 (slot, size as usize, UNIT.min(1 << size.trailing_zeros()))
             }
             _ => return None,
         };
-        Some(Block { segment, span: id, slot, size, alignment })
+        Some(Block { chunk: start, span: id, slot, size, alignment })
     }
 
-    /// The segment of a block.
+    /// The chunk of a block.
     pub fn pages(&self, block: &Block) -> &Pages {
-        &self.segments[block.segment].pages
+        &self.chunks[&block.chunk].pages
     }
 
-    /// Frees a block. Gives its segment, if that is idle now.
+    /// Frees a block. Gives its chunk, if that is idle now.
     #[inline]
     pub fn free(&mut self, block: Block) -> Option<&Pages> {
-        let Block { segment, span: id, .. } = block;
+        let Block { chunk: start, span: id, .. } = block;
         if let Use::Slab { live, .. } = &mut self.spans[id].used_as {
             let was_full = *live == all_slots(block.size);
             *live &= !(1 << block.slot);
@@ -184,25 +214,28 @@ impl Heap {
             // The last slab of a size stays, for a program that takes and frees one block in turn.
             if !self.spans.is_alone(id) {
                 self.spans.unlink(list, id);
-                self.dissolve(segment, id);
+                self.dissolve(start, id);
             }
         } else {
-            self.dissolve(segment, id);
+            self.dissolve(start, id);
         }
-        let segment = &mut self.segments[segment];
-        segment.busy -= 1;
-        (segment.busy == 0).then(|| {
-            self.idle += segment.pages.range().len();
-            &segment.pages
+        let chunk = self.chunks.get_mut(&start)?;
+        chunk.busy -= 1;
+        (chunk.busy == 0).then(|| {
+            self.idle += chunk.pages.range().len();
+            self.idle_chunks.push(start);
+            &chunk.pages
         })
     }
 
-    /// Gives up one idle segment that is `unwanted`.
+    /// Gives up the oldest idle chunk that is `unwanted`.
     pub fn evict(&mut self, unwanted: impl Fn(&Pages) -> bool) -> Option<Pages> {
-        let index = self.segments.iter().position(|it| it.busy == 0 && unwanted(&it.pages))?;
-        let (start, segment) = (self.starts.remove(index), self.segments.remove(index));
+        let index =
+            self.idle_chunks.iter().position(|start| unwanted(&self.chunks[start].pages))?;
+        let start = self.idle_chunks.remove(index);
+        let chunk = self.chunks.remove(&start)?;
         let mut unit = 0;
-        while let Some(&id) = segment.spans.get(unit) {
+        while let Some(&id) = chunk.spans.get(unit) {
             match self.spans[id].used_as {
                 Use::Slab { slot, .. } => {
                     self.spans.unlink(&mut self.slabs[bin(slot as usize / GRAIN)], id);
@@ -211,61 +244,57 @@ impl Heap {
             }
             unit = (self.spans.remove(id).end - start) / UNIT;
         }
-        self.held -= unit * UNIT;
-        self.idle -= unit * UNIT;
-        Some(segment.pages)
+        self.held -= chunk.pages.range().len();
+        self.idle -= chunk.pages.range().len();
+        Some(chunk.pages)
     }
 
-    /// The last segment that starts at or before `address`.
-    #[inline]
-    fn segment_at(&self, address: usize) -> Option<usize> {
-        self.starts.partition_point(|&start| start <= address).checked_sub(1)
-    }
-
-    /// One of the smallest holes that can hold a block, and whose length is at most `longest`.
-    fn find_hole(&self, size: usize, alignment: usize, longest: usize) -> Option<SpanId> {
-        let fits = |&id: &SpanId| {
-            let length = self.spans[id].end - self.spans[id].start;
-            let padding = self.spans[id].start.wrapping_neg() & (alignment - 1);
-            length <= longest && length.saturating_sub(padding) >= size
+    /// One of the smallest holes that suit a block.
+    fn find_hole(&self, layout: Layout) -> Option<SpanId> {
+        let size = layout.footprint();
+        let suits = |&id: &SpanId| {
+            let Span { start, end, .. } = self.spans[id];
+            let padding = start.wrapping_neg() & (layout.alignment - 1);
+            match self.is_undivided {
+                true => padding == 0 && (size..=size + size / 4).contains(&(end - start)),
+                false => (end - start).saturating_sub(padding) >= size,
+            }
         };
         let mut bins = self.filled & (u128::MAX << bin(size / UNIT));
         while bins != 0 {
             let holes = self.spans.iter(self.holes[bins.trailing_zeros() as usize]).take(TRIES);
-            // Always leaning to one end of memory lets the segments at the other end drain.
-            let fitting = holes.filter(fits).max_by_key(|&id| self.spans[id].start);
-            if fitting.is_some() {
-                return fitting;
+            // Always leaning to one end of memory lets the chunks at the other end drain.
+            if let Some(hole) = holes.filter(suits).max_by_key(|&id| self.spans[id].start) {
+                return Some(hole);
             }
             bins &= bins - 1;
         }
         None
     }
 
-    fn alloc_in(&mut self, hole: SpanId, size: usize, alignment: usize) -> usize {
+    fn alloc_in(&mut self, hole: SpanId, layout: Layout) -> usize {
         self.unlist_hole(hole);
         let room = self.spans.remove(hole);
-        let segment = self.segment_at(room.start).expect("a hole lies in a segment");
-        let start = room.start + (room.start.wrapping_neg() & (alignment - 1));
-        let end = start + footprint(size, alignment);
+        let chunk = self.chunk_at(room.start);
+        let start = room.start.next_multiple_of(layout.alignment);
+        let end = if self.is_undivided { room.end } else { start + layout.footprint() };
         for rest in [room.start..start, end..room.end] {
             if !rest.is_empty() {
-                self.add_hole(segment, rest);
+                self.add_hole(chunk, rest);
             }
         }
-        let Some(slot) = slot_size(size, alignment) else {
-            self.add_span(segment, start..end, Use::Block { alignment });
-            self.mark_busy(segment);
+        let Some(slot) = layout.slot_size() else {
+            self.add_span(chunk, start..end, Use::Block { alignment: layout.asked_alignment });
+            self.mark_busy(chunk);
             return start;
         };
-        let slab = self.add_span(segment, start..end, Use::Slab { slot: slot as u32, live: 0 });
-        let base = self.starts[segment];
-        self.segments[segment].spans[(start - base) / UNIT..(end - base) / UNIT].fill(slab);
+        let slab = self.add_span(chunk, start..end, Use::Slab { slot: slot as u32, live: 0 });
+        self.chunk(chunk).spans[(start - chunk) / UNIT..(end - chunk) / UNIT].fill(slab);
         self.spans.link(&mut self.slabs[bin(slot / GRAIN)], slab);
         self.take_slot(slab)
     }
 
-    #[inline(always)]
+    #[inline]
     fn take_slot(&mut self, slab: SpanId) -> usize {
         let span = &mut self.spans[slab];
         let Use::Slab { slot, live } = &mut span.used_as else { unreachable!("not a slab") };
@@ -276,44 +305,58 @@ impl Heap {
             self.spans.unlink(&mut self.slabs[bin(slot / GRAIN)], slab);
         }
         if was_empty {
-            self.mark_busy(self.segment_at(address).expect("a slab lies in a segment"));
+            self.mark_busy(self.chunk_at(address));
         }
         address
     }
 
-    fn mark_busy(&mut self, segment: usize) {
-        let segment = &mut self.segments[segment];
-        if segment.busy == 0 {
-            self.idle -= segment.pages.range().len();
+    /// Where the chunk starts that `address` lies in.
+    fn chunk_at(&self, address: usize) -> usize {
+        *self.chunks.range(..=address).next_back().expect("every span lies in a chunk").0
+    }
+
+    fn chunk(&mut self, start: usize) -> &mut Chunk {
+        self.chunks.get_mut(&start).expect("a chunk starts there")
+    }
+
+    fn mark_busy(&mut self, start: usize) {
+        let chunk = self.chunk(start);
+        chunk.busy += 1;
+        if chunk.busy == 1 {
+            self.idle -= chunk.pages.range().len();
+            self.idle_chunks.retain(|&idle| idle != start);
         }
-        segment.busy += 1;
     }
 
     /// Makes one hole of a span and the holes beside it.
-    fn dissolve(&mut self, segment: usize, id: SpanId) {
-        let (mut hole, base) = (self.spans.remove(id), self.starts[segment]);
-        for unit in [((hole.start - base) / UNIT).wrapping_sub(1), (hole.end - base) / UNIT] {
-            let neighbour = self.segments[segment].spans.get(unit).copied().unwrap_or(NONE);
+    fn dissolve(&mut self, chunk: usize, id: SpanId) {
+        let mut hole = self.spans.remove(id);
+        let table = &self.chunks[&chunk].spans;
+        let before = ((hole.start - chunk) / UNIT).checked_sub(1).map(|unit| table[unit]);
+        let after = table.get((hole.end - chunk) / UNIT).copied();
+        for neighbour in [before, after].into_iter().flatten() {
             if matches!(self.spans[neighbour].used_as, Use::Hole) {
                 self.unlist_hole(neighbour);
                 let other = self.spans.remove(neighbour);
                 hole = hole.start.min(other.start)..hole.end.max(other.end);
             }
         }
-        self.add_hole(segment, hole);
+        self.add_hole(chunk, hole);
     }
 
-    fn add_span(&mut self, segment: usize, range: Range<usize>, used_as: Use) -> SpanId {
-        let (base, spans) = (self.starts[segment], &mut self.segments[segment].spans);
+    fn add_span(&mut self, chunk: usize, range: Range<usize>, used_as: Use) -> SpanId {
         let id = self.spans.add(range.clone(), used_as);
-        spans[(range.start - base) / UNIT] = id;
-        spans[(range.end - base) / UNIT - 1] = id;
+        let table = &mut self.chunk(chunk).spans;
+        table[(range.start - chunk) / UNIT] = id;
+        if let Some(last) = table.get_mut((range.end - chunk) / UNIT - 1) {
+            *last = id;
+        }
         id
     }
 
-    fn add_hole(&mut self, segment: usize, range: Range<usize>) -> SpanId {
+    fn add_hole(&mut self, chunk: usize, range: Range<usize>) -> SpanId {
         let bin = bin(range.len() / UNIT);
-        let id = self.add_span(segment, range, Use::Hole);
+        let id = self.add_span(chunk, range, Use::Hole);
         self.spans.link(&mut self.holes[bin], id);
         self.filled |= 1 << bin;
         id
@@ -322,6 +365,37 @@ impl Heap {
     fn unlist_hole(&mut self, id: SpanId) {
         let bin = bin((self.spans[id].end - self.spans[id].start) / UNIT);
         self.spans.unlink(&mut self.holes[bin], id);
-        self.filled &= !(u128::from(self.holes[bin].first() == NONE) << bin);
+        if self.holes[bin].first() == NONE {
+            self.filled &= !(1 << bin);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_slot_holds_its_block_aligned_and_each_size_has_its_own_bin(
+            [size, other] in [1..=MAX_SLOT, 1..=MAX_SLOT],
+            shift in 0..=12u32,
+        ) {
+            let slot = |size| Layout::new(size, 1 << shift, 2 << 20).slot_size().unwrap();
+            let waste = slot(size) - size;
+            prop_assert!(slot(size) % GRAIN.max(1 << shift) == 0);
+            prop_assert!(waste < GRAIN.max(1 << shift).max(size / 8));
+            prop_assert_eq!(bin(slot(size) / GRAIN) == bin(slot(other) / GRAIN), slot(size) == slot(other));
+        }
+    }
+
+    #[test]
+    fn bins_never_go_down() {
+        assert!((1..1 << 20).map(bin).is_sorted());
+        assert_eq!(bin(usize::MAX), BINS - 1);
     }
 }

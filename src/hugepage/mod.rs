@@ -10,28 +10,23 @@
 //! # Ok::<(), mapmoor::Error>(())
 //! ```
 
-mod backing;
 mod heap;
 mod hints;
 mod shards;
-mod source;
 mod spans;
-pub mod system;
 
 use std::ptr::{self, NonNull};
 
-pub use backing::Backing;
+use heap::Layout;
 pub use hints::{Choice, parse_size, query, query_among};
-use source::Policy;
 pub use system::sizes;
 
 use crate::error::ensure;
+pub use crate::pages::{Backing, system};
+use crate::pages::{DEFAULT_PAGE_SIZE, Policy};
 use crate::units::Bytes;
 use crate::{Result, sys};
 
-pub(crate) const DEFAULT_PAGE_SIZE: usize = 2 << 20;
-/// From this size, rounding a block up to whole pages wastes little.
-const LARGE: usize = 4 * DEFAULT_PAGE_SIZE;
 /// The most memory that is kept for reuse with no block in it, unless one page is larger.
 pub const CACHE_LIMIT: usize = 64 << 20;
 /// The largest size, alignment and page size: 64 TiB, or 2 GiB less a byte in a 32-bit process.
@@ -77,9 +72,10 @@ pub fn alloc(size: u64, alignment: u64, options: &Options) -> Result<NonNull<u8>
         InvalidArgument,
         "the page size, {page_size}, is not a power of two"
     );
-    let policy =
-        Policy { page_size: bounded(page_size, "a page")?, strict, lazy, numa_node, large: false };
-    place(&policy, block_size(size)?, bounded(alignment, "an alignment")?)
+    let policy = Policy { page_size: bounded(page_size, "a page")?, strict, lazy, numa_node };
+    let layout =
+        Layout::new(block_size(size)?, bounded(alignment, "an alignment")?, policy.page_size);
+    alloc_block(&policy, layout)
 }
 
 #[inline]
@@ -100,11 +96,9 @@ fn block_size(size: u64) -> Result<usize> {
     bounded(size, "a block")
 }
 
-#[inline(always)]
-fn place(policy: &Policy, size: usize, alignment: usize) -> Result<NonNull<u8>> {
-    let natural = if size & (policy.page_size - 1) == 0 { policy.page_size } else { 0 };
-    let policy = Policy { large: size >= LARGE.max(policy.page_size), ..*policy };
-    let address = shards::alloc(&policy, size, alignment.max(natural).max(heap::GRAIN))?;
+#[inline]
+fn alloc_block(policy: &Policy, layout: Layout) -> Result<NonNull<u8>> {
+    let address = shards::alloc(policy, layout)?;
     Ok(NonNull::new(ptr::with_exposed_provenance_mut(address)).expect("no mapping starts at 0"))
 }
 
@@ -117,18 +111,20 @@ pub unsafe fn realloc(block: NonNull<u8>, size: u64) -> Result<NonNull<u8>> {
     let (address, size) = (block.addr().get(), block_size(size)?);
     let (old, alignment, policy) =
         shards::with_block(address, |_, block, policy| (block.size, block.alignment, *policy))?;
-    let is_whole_pages = size % policy.page_size == 0;
-    if (old / 2..=old).contains(&size) && (!is_whole_pages || address % policy.page_size == 0) {
+    let layout = Layout::new(size, alignment, policy.page_size);
+    if (old / 2..=old).contains(&size) && address % layout.alignment == 0 {
         return Ok(block);
     }
     // Room to spare keeps the copying linear for a block that grows in small steps.
-    let roomy = old + old / 4;
-    let start = if is_whole_pages { alignment.max(policy.page_size) } else { alignment };
-    let spacious = (old..roomy).contains(&size).then(|| place(&policy, roomy, start).ok());
-    let moved = spacious.flatten().map_or_else(|| place(&policy, size, alignment), Ok)?;
-    // SAFETY: both blocks are live, distinct, and at least this long.
-    unsafe { moved.copy_from_nonoverlapping(block, old.min(size)) };
-    shards::free(address).map(|()| moved)
+    let roomy = layout.with_size(old + old / 4);
+    let spacious = (old..roomy.size).contains(&size).then(|| alloc_block(&policy, roomy).ok());
+    let moved = spacious.flatten().map_or_else(|| alloc_block(&policy, layout), Ok)?;
+    // SAFETY: both blocks are live, distinct, and at least this long, and the caller gives the old
+    // one up.
+    unsafe {
+        moved.copy_from_nonoverlapping(block, old.min(size));
+        shards::free(address).map(|()| moved)
+    }
 }
 
 /// Frees a block, from any thread. An address at which no live block starts is an error.
@@ -138,7 +134,8 @@ pub unsafe fn realloc(block: NonNull<u8>, size: u64) -> Result<NonNull<u8>> {
 /// If a live block starts at `block`, it is the caller's, and is not used again.
 #[inline]
 pub unsafe fn free(block: NonNull<u8>) -> Result<()> {
-    shards::free(block.addr().get())
+    // SAFETY: the caller's promise.
+    unsafe { shards::free(block.addr().get()) }
 }
 
 /// Tells what pages a block has now, and their size: the smaller for a mix, and 0 for none.
@@ -164,14 +161,7 @@ pub fn bytes_allocated() -> u64 {
     shards::held() as u64
 }
 
-/// Maps fresh zeros from the allocator's sources, outside its heaps.
-pub(crate) fn map(size: usize, strict: bool) -> Result<sys::huge::Pages> {
-    let policy =
-        Policy { page_size: DEFAULT_PAGE_SIZE, strict, lazy: false, numa_node: None, large: true };
-    source::obtain(&policy, size, 0, DEFAULT_PAGE_SIZE, || false)
-}
-
 /// Gives the whole cache back to the system.
 pub fn trim() {
-    shards::evict(0, &|_| true);
+    shards::trim();
 }

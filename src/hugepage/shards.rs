@@ -1,191 +1,217 @@
-//! The process's heaps, their locks, and the cache of idle segments.
+//! The process's heaps, their locks, and the cache of idle chunks.
 //!
-//! Threads are dealt out to shards, so that they seldom meet. A shard has a heap for each policy in
-//! use. No thread holds two locks, or makes a slow system call under one. A fork takes them all.
-#![forbid(unsafe_code)]
+//! Threads are dealt out to shards, so that they seldom meet. A shard has a heap for each kind of
+//! block in use. No slow system call is made under a shard's lock.
 
 use std::cell::Cell;
-use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::heap::{self, Block, Heap};
-use super::source::{self, Policy};
-use super::{CACHE_LIMIT, DEFAULT_PAGE_SIZE};
-use crate::Result;
+use super::CACHE_LIMIT;
+use super::heap::{Block, Heap, Layout};
 use crate::error::error;
-use crate::sys::fork::Origin;
-use crate::sys::hooks;
+use crate::pages::{self, DEFAULT_PAGE_SIZE, Policy};
+use crate::sys::fork::{Generation, Lock};
 use crate::sys::huge::Pages;
+use crate::sys::process;
+use crate::sys::thread::NoCancel;
+use crate::{ErrorKind, Result, memory};
 
 const COUNT: usize = 8;
+/// From this size, rounding a block up to whole pages wastes little.
+const LARGE: usize = 4 * DEFAULT_PAGE_SIZE;
+
+/// What blocks must agree on to share a heap.
+#[derive(Clone, Copy, PartialEq)]
+struct Kind {
+    policy: Policy,
+    /// Each large block has a chunk to itself, so that no small one keeps its pages from going back.
+    is_large: bool,
+}
 
 struct Entry {
-    policy: Policy,
+    kind: Kind,
     /// A forked child takes no new block from its parent's heaps: writing to an inherited reserved
     /// page needs a spare one, and is fatal without it.
-    origin: Origin,
+    generation: Generation,
     heap: Heap,
 }
 
 /// Aligned so that two locks never share a cache line.
 #[repr(align(128))]
-struct Shard(Mutex<Vec<Entry>>);
-type Locked = MutexGuard<'static, Vec<Entry>>;
+struct Shard(Lock<Vec<Entry>>);
 
-static SHARDS: [Shard; COUNT] = [const { Shard(Mutex::new(Vec::new())) }; COUNT];
+static SHARDS: [Shard; COUNT] = [const { Shard(Lock::new(Vec::new())) }; COUNT];
 /// The sum of every heap's idle bytes. It changes only under that heap's lock.
 static IDLE: AtomicUsize = AtomicUsize::new(0);
 
-// Neither has a destructor, which would keep the library from being unloaded.
-thread_local! {
-    static HOME: Cell<Option<u8>> = const { Cell::new(None) };
-    static FORKING: Cell<Option<ManuallyDrop<[Locked; COUNT]>>> = const { Cell::new(None) };
-}
-
-#[inline]
-fn lock(shard: usize) -> Locked {
-    SHARDS[shard % COUNT].0.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// The calling thread's shard. Whatever locks a shard calls this first.
+/// The index of the calling thread's shard.
 #[inline]
 fn home() -> usize {
-    HOME.get().map_or_else(move_in, usize::from)
-}
-
-#[cold]
-fn move_in() -> usize {
-    extern "C" fn before_fork() {
-        FORKING.set(FORKING.take().or_else(|| Some(ManuallyDrop::new(std::array::from_fn(lock)))));
-    }
-    extern "C" fn after_fork() {
-        drop(FORKING.take().map(ManuallyDrop::into_inner));
-    }
-    extern "C" fn unloading() {
-        // Never waits: a signal handler may have called `exit` under the lock.
-        for mut entries in SHARDS.iter().filter_map(|shard| shard.0.try_lock().ok()) {
-            while evict_one(&mut entries, &|_| true).is_some() {}
-            entries.shrink_to_fit();
-        }
-    }
-    static HOOKED: AtomicBool = AtomicBool::new(false);
     static THREADS: AtomicUsize = AtomicUsize::new(0);
-    // Racing threads may each register: the hooks bear that, and no thread waits for another.
-    if !HOOKED.load(Acquire) {
-        hooks::around_fork(before_fork, after_fork);
-        hooks::at_unload(unloading);
-        HOOKED.store(true, Release);
+    thread_local! {
+        static HOME: Cell<Option<usize>> = const { Cell::new(None) };
     }
-    let shard = THREADS.fetch_add(1, Relaxed) % COUNT;
-    HOME.set(Some(shard as u8));
-    shard
+    HOME.get().unwrap_or_else(|| {
+        let home = THREADS.fetch_add(1, Relaxed) % COUNT;
+        HOME.set(Some(home));
+        home
+    })
 }
 
+/// Every shard, starting with the calling thread's.
 #[inline]
-fn position(entries: &[Entry], policy: &Policy) -> Option<usize> {
-    entries.iter().position(|entry| entry.policy == *policy && entry.origin.is_here())
-}
-
-#[inline]
-fn alloc_in(shard: usize, policy: &Policy, size: usize, alignment: usize) -> Option<usize> {
-    let mut entries = lock(shard);
-    let index = position(&entries, policy)?;
-    let heap = &mut entries[index].heap;
-    let idle = heap.idle();
-    let address =
-        if policy.large { heap.alloc_whole(size, alignment) } else { heap.alloc(size, alignment) };
-    if heap.idle() < idle {
-        IDLE.fetch_sub(idle - heap.idle(), Relaxed);
-    }
-    address
+fn all() -> impl Iterator<Item = &'static Shard> {
+    let home = home();
+    (home..home + COUNT).map(|index| &SHARDS[index % COUNT])
 }
 
 /// Gives the address of a new block.
 #[inline]
-pub fn alloc(policy: &Policy, size: usize, alignment: usize) -> Result<usize> {
-    // Larger pages are too precious to take one for each shard.
-    let shard = home() * usize::from(policy.page_size <= DEFAULT_PAGE_SIZE);
-    alloc_in(shard, policy, size, alignment).map(Ok).unwrap_or_else(|| {
-        let elsewhere = || (0..COUNT).find_map(|other| alloc_in(other, policy, size, alignment));
-        grow(shard, policy, size, alignment).or_else(|error| elsewhere().ok_or(error))
-    })
+pub fn alloc(policy: &Policy, layout: Layout) -> Result<usize> {
+    let kind = Kind { policy: *policy, is_large: layout.size >= LARGE.max(policy.page_size) };
+    // Larger pages are too precious to take one for each shard, so the first has them all.
+    let shard = &SHARDS[if policy.page_size <= DEFAULT_PAGE_SIZE { home() } else { 0 }];
+    match shard.alloc(&kind, layout)? {
+        Some(address) => Ok(address),
+        None => alloc_slowly(shard, &kind, layout),
+    }
 }
 
+/// Takes a new chunk; or else room in another thread's heap; or else a chunk in place of the cache.
 #[cold]
-fn grow(shard: usize, policy: &Policy, size: usize, alignment: usize) -> Result<usize> {
-    let held = |entries: Locked| position(&entries, policy).map(|at| entries[at].heap.held());
-    // Growing in proportion keeps segments few, and the unused part small.
-    let share = held(lock(shard)).filter(|_| !policy.large).unwrap_or(0) / 16;
-    let ample = share.min(CACHE_LIMIT / 2);
-    let make_room = || evict(0, &|pages| pages.reserved_size() == Some(policy.page_size));
-    let pages =
-        source::obtain(policy, heap::footprint(size, alignment), ample, alignment, make_room)?;
-    let size = if policy.large { pages.range().len() } else { size };
+fn alloc_slowly(shard: &'static Shard, kind: &Kind, layout: Layout) -> Result<usize> {
+    let _no_cancel = NoCancel::new();
+    match shard.grow(kind, layout, false) {
+        Err(error) if matches!(error.kind(), ErrorKind::NoMemory | ErrorKind::NoSpace) => {}
+        outcome => return outcome,
+    }
+    if let Some(address) = all().find_map(|other| other.alloc(kind, layout).ok()?) {
+        return Ok(address);
+    }
+    trim();
+    shard.grow(kind, layout, true)
+}
 
-    let origin = Origin::here();
-    let mut entries = lock(shard);
-    let index = position(&entries, policy).unwrap_or_else(|| {
-        entries.push(Entry { policy: *policy, origin, heap: Heap::new() });
-        entries.len() - 1
-    });
-    Ok(entries[index].heap.grow(pages, size, alignment))
+fn heap_of<'a>(entries: &'a mut [Entry], kind: &Kind) -> Option<&'a mut Heap> {
+    let is_it = |entry: &&mut Entry| entry.kind == *kind && entry.generation.is_current();
+    entries.iter_mut().find(is_it).map(|entry| &mut entry.heap)
+}
+
+impl Shard {
+    /// Gives the address of a new block, if there is room.
+    #[inline]
+    fn alloc(&'static self, kind: &Kind, layout: Layout) -> Result<Option<usize>> {
+        self.0.with(|entries| {
+            let Some(heap) = heap_of(entries, kind) else { return Ok(None) };
+            let idle = heap.idle();
+            let address = heap.alloc(layout)?;
+            if heap.idle() < idle {
+                IDLE.fetch_sub(idle - heap.idle(), Relaxed);
+            }
+            Ok(address)
+        })
+    }
+
+    /// Gives the address of a block in a new chunk, which is no larger than need be if `is_short`.
+    fn grow(&'static self, kind: &Kind, layout: Layout, is_short: bool) -> Result<usize> {
+        memory::check_heap()?;
+        release_cache_at_unload();
+        let held = self.0.with(|entries| heap_of(entries, kind).map_or(0, |heap| heap.held()));
+        // Growing in proportion keeps chunks few, and the unused part small.
+        let ample = if kind.is_large || is_short { 0 } else { (held / 16).min(CACHE_LIMIT / 2) };
+        let page_size = kind.policy.page_size;
+        let make_room = || evict(0, &|pages| pages.reserved_size() == Some(page_size));
+        let pages =
+            pages::obtain(&kind.policy, layout.footprint(), ample, layout.alignment, make_room)?;
+
+        let generation = Generation::current();
+        self.0.with(|entries| {
+            if heap_of(entries, kind).is_none() {
+                entries.push(Entry { kind: *kind, generation, heap: Heap::new(kind.is_large) });
+            }
+            Ok(heap_of(entries, kind).expect("it has just been added").grow(pages, layout)?)
+        })
+    }
+}
+
+fn release_cache_at_unload() {
+    extern "C" fn release() {
+        for shard in &SHARDS {
+            // Without waiting: a signal handler may have called `exit` under the lock.
+            shard.0.try_with(|entries| {
+                while evict_one(entries, &|_| true).is_some() {}
+                entries.shrink_to_fit();
+            });
+        }
+    }
+    static IS_ARRANGED: AtomicBool = AtomicBool::new(false);
+    if !IS_ARRANGED.swap(true, Relaxed) {
+        let _ = process::at_exit(release);
+    }
 }
 
 /// Runs `action` on the live block at `address`, under its lock.
 #[inline]
 pub fn with_block<T>(
     address: usize,
-    action: impl FnOnce(&mut Heap, Block, &Policy) -> T,
+    mut action: impl FnMut(&mut Heap, Block, &Policy) -> T,
 ) -> Result<T> {
-    let home = home();
-    for shard in home..home + COUNT {
-        for entry in lock(shard).iter_mut() {
-            if let Some(block) = entry.heap.find(address) {
-                return Ok(action(&mut entry.heap, block, &entry.policy));
-            }
-        }
-    }
-    Err(error!(
-        InvalidArgument,
-        "{address:#x} is not the start of a live huge page block; it was freed already, or came \
-         from another allocator"
-    ))
+    let mut search = |entries: &mut Vec<Entry>| {
+        entries.iter_mut().find_map(|entry| {
+            let block = entry.heap.find(address)?;
+            Some(action(&mut entry.heap, block, &entry.kind.policy))
+        })
+    };
+    all().find_map(|shard| shard.0.with(&mut search)).ok_or_else(|| {
+        error!(
+            InvalidArgument,
+            "{address:#x} is not the start of a live huge page block; it was freed already, or \
+             came from another allocator"
+        )
+    })
 }
 
 /// Frees the block at `address`, and keeps the cache within its limit.
+///
+/// # Safety
+/// If a live block starts there, it is the caller's, and is not used again.
 #[inline]
-pub fn free(address: usize) -> Result<()> {
-    let excess = with_block(address, |heap, block, _| {
-        let pages = heap.free(block)?;
-        let (range, limit) = (pages.range(), cache_limit(pages));
-        (IDLE.fetch_add(range.len(), Relaxed) + range.len() > limit).then_some((range, limit))
+pub unsafe fn free(address: usize) -> Result<()> {
+    let overflow = with_block(address, |heap, block, _| {
+        let chunk = heap.free(block)?;
+        // The cache has room for one page of any size.
+        let limit = CACHE_LIMIT.max(chunk.reserved_size().unwrap_or(0));
+        let len = chunk.range().len();
+        (IDLE.fetch_add(len, Relaxed) + len > limit).then(|| (chunk.range(), limit))
     })?;
-    if let Some((newest, limit)) = excess {
-        // The newest is the likeliest to be wanted again, so it goes last, if it can stay at all.
-        let can_stay = newest.len() <= limit;
-        evict(limit, &|pages| (pages.range() == newest) != can_stay);
+    if let Some((newest, limit)) = overflow {
+        if newest.len() > limit {
+            evict(limit, &|chunk| chunk.range() == newest);
+        } else {
+            // The newest is the likeliest to be wanted again, so the others go first.
+            evict(limit, &|chunk| chunk.range() != newest);
+        }
         evict(limit, &|_| true);
     }
     Ok(())
 }
 
-/// The cache has room for one page of any size.
-fn cache_limit(pages: &Pages) -> usize {
-    pages.reserved_size().unwrap_or(0).max(CACHE_LIMIT)
+/// Unmaps every idle chunk.
+pub fn trim() {
+    evict(0, &|_| true);
 }
 
-/// Unmaps idle segments that are `unwanted`, until `keep` bytes are idle. Tells whether any went.
-pub fn evict(keep: usize, unwanted: &dyn Fn(&Pages) -> bool) -> bool {
-    let (home, mut evicted) = (home(), false);
-    for shard in home..home + COUNT {
+/// Unmaps idle chunks that are `unwanted`, until `keep` bytes are idle. Tells whether any went.
+fn evict(keep: usize, unwanted: &dyn Fn(&Pages) -> bool) -> bool {
+    let mut has_evicted = false;
+    for shard in all() {
         while IDLE.load(Relaxed) > keep {
-            let Some(pages) = evict_one(&mut lock(shard), unwanted) else { break };
-            drop(pages);
-            evicted = true;
+            // The chunk is unmapped here, after the lock is given up.
+            let Some(_chunk) = shard.0.with(|entries| evict_one(entries, unwanted)) else { break };
+            has_evicted = true;
         }
     }
-    evicted
+    has_evicted
 }
 
 fn evict_one(entries: &mut Vec<Entry>, unwanted: &dyn Fn(&Pages) -> bool) -> Option<Pages> {
@@ -195,8 +221,8 @@ fn evict_one(entries: &mut Vec<Entry>, unwanted: &dyn Fn(&Pages) -> bool) -> Opt
     Some(pages)
 }
 
-/// The bytes in every segment.
+/// The bytes in every chunk.
 pub fn held() -> usize {
-    let (home, held) = (home(), |entry: &Entry| entry.heap.held());
-    (home..home + COUNT).map(|shard| lock(shard).iter().map(held).sum::<usize>()).sum()
+    let held = |entries: &mut Vec<Entry>| entries.iter().map(|it| it.heap.held()).sum::<usize>();
+    all().map(|shard| shard.0.with(held)).sum()
 }

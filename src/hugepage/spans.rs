@@ -1,6 +1,7 @@
 //! A heap's table of spans, and the doubly linked lists that run through it.
 #![forbid(unsafe_code)]
 
+use std::collections::TryReserveError;
 use std::iter;
 use std::ops::{Index, IndexMut, Range};
 
@@ -46,20 +47,32 @@ impl List {
 
 pub struct Spans {
     table: Vec<Span>,
-    spare: Vec<SpanId>,
+    /// The entries that are not in use.
+    spare: List,
 }
 
 impl Spans {
     pub fn new() -> Self {
-        Self { table: vec![SPARE], spare: Vec::new() }
+        Self { table: vec![SPARE], spare: List::EMPTY }
+    }
+
+    /// Makes room for the spans that placing one block can add: its own, and a hole on each side.
+    pub fn reserve(&mut self) -> Result<(), TryReserveError> {
+        self.table.try_reserve(3)
     }
 
     #[inline]
     pub fn add(&mut self, Range { start, end }: Range<usize>, used_as: Use) -> SpanId {
-        let id = self.spare.pop().unwrap_or_else(|| {
-            self.table.push(SPARE);
-            SpanId::try_from(self.table.len() - 1).expect("a heap has under 2^32 spans")
-        });
+        let id = match self.spare.0 {
+            NONE => {
+                self.table.push(SPARE);
+                SpanId::try_from(self.table.len() - 1).expect("a heap has under 2^32 spans")
+            }
+            spare => {
+                self.spare.0 = self[spare].next;
+                spare
+            }
+        };
         self[id] = Span { start, end, used_as, ..SPARE };
         id
     }
@@ -67,7 +80,7 @@ impl Spans {
     /// Forgets a span that is in no list, and gives its addresses.
     #[inline]
     pub fn remove(&mut self, id: SpanId) -> Range<usize> {
-        self.spare.push(id);
+        self[id].next = std::mem::replace(&mut self.spare.0, id);
         self[id].used_as = Use::Nothing;
         self[id].start..self[id].end
     }

@@ -23,7 +23,7 @@ impl LockCounts {
         }
     }
 
-    /// The stretches of `range` that nobody wants locked.
+    /// The parts of `range` that nobody wants locked.
     pub fn gaps(&self, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
         let steps = self.0.range(range.start + 1..range.end).map(|(&key, &count)| (key, count));
         let mut last = (range.start, self.at(range.start));
@@ -35,5 +35,35 @@ impl LockCounts {
 
     fn at(&self, position: usize) -> isize {
         self.0.range(..=position).next_back().map_or(0, |(_, &count)| count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn range() -> impl Strategy<Value = Range<usize>> {
+        (0..30usize, 1..10usize).prop_map(|(start, len)| start..start + len)
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn gaps_are_the_pages_that_no_range_holds(mut held in vec(range(), 0..8), asked in range()) {
+            let mut counts = LockCounts::default();
+            held.iter().for_each(|range| counts.add(range, 1));
+            loop {
+                let is_free = |page: &usize| !held.iter().any(|range| range.contains(page));
+                let gaps: Vec<_> = counts.gaps(asked.clone()).flatten().collect();
+                prop_assert_eq!(gaps, asked.clone().filter(is_free).collect::<Vec<_>>());
+                let Some(range) = held.pop() else { break };
+                counts.add(&range, -1);
+            }
+            prop_assert!(counts.0.is_empty());
+        }
     }
 }

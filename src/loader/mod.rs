@@ -16,10 +16,11 @@
 #![deny(unsafe_code)]
 
 mod buffer;
+mod file_part;
+mod fork_safe;
 mod lock_counts;
 mod mappings;
 mod prefetch;
-mod source;
 mod view;
 
 use std::fs::File;
@@ -27,12 +28,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use buffer::Buffer;
+use file_part::FilePart;
 use mappings::Mappings;
 use prefetch::Prefetcher;
-use source::Source;
 pub(crate) use view::View;
 
 use crate::error::{Context, ensure};
+use crate::log::{self, log};
+use crate::sys::OutBuffer;
 use crate::units::Bytes;
 use crate::{Result, settings};
 
@@ -76,7 +79,7 @@ pub struct Options {
 
 /// An open file, or a part of one. Threads may share it.
 pub struct Loader {
-    source: Arc<Source>,
+    part: Arc<FilePart>,
     mode: Mode,
     alignment: u64,
     /// `None` where loads are served as copies.
@@ -92,8 +95,9 @@ impl Loader {
     /// No process rewrites or shortens the file while a [`Buffer`] of it is in use.
     pub unsafe fn map(path: impl AsRef<Path>, options: &Options) -> Result<Self> {
         let path = path.as_ref();
-        let source = Source::open(path);
-        source.and_then(|it| Self::new(it, options)).context(|| format!("cannot open {path:?}"))
+        // SAFETY: the caller's promise.
+        let part = unsafe { FilePart::open(path) };
+        part.and_then(|it| Self::new(it, options)).context(|| format!("cannot open {path:?}"))
     }
 
     /// Opens the `length` bytes at `offset` of a regular file, or all from there on. Loads count
@@ -107,8 +111,9 @@ impl Loader {
         length: Option<u64>,
         options: &Options,
     ) -> Result<Self> {
-        let source = Source::part_of(file, offset, length);
-        source.and_then(|it| Self::new(it, options)).context(|| "cannot load from the descriptor")
+        // SAFETY: the caller's promise.
+        let part = unsafe { FilePart::of(file, offset, length) };
+        part.and_then(|it| Self::new(it, options)).context(|| "cannot load from the descriptor")
     }
 
     /// [`Loader::map`], with the same duty for its caller, but not marked `unsafe`.
@@ -132,7 +137,7 @@ impl Loader {
 }
 
 impl Loader {
-    fn new(source: Source, options: &Options) -> Result<Self> {
+    fn new(part: FilePart, options: &Options) -> Result<Self> {
         let (mode, alignment) = (options.mode, u64::from(options.alignment.unwrap_or(16)));
         ensure!(
             alignment.is_power_of_two() && alignment <= 4096,
@@ -141,23 +146,24 @@ impl Loader {
         );
         let implied = (mode == Mode::Prefetch).then_some(true);
         let prefetch = settings::switch(options.prefetch.or(implied), "MAPMOOR_PREFETCH")?;
-        let in_place = source.extent().start % alignment == 0;
-        settings::log(format_args!(
-            "loader: opened {source}: {}, mode {}, prefetch {}{}",
-            Bytes(source.size()),
+        let in_place = part.extent().start % alignment == 0;
+        log::check_setting()?;
+        log!(
+            "loader: opened {part}: {}, mode {}, prefetch {}{}",
+            Bytes(part.size()),
             mode as u8,
             if prefetch { "on" } else { "off" },
             if in_place { "" } else { "; it starts at an unaligned offset, so loads are copies" },
-        ))?;
-        let source = Arc::new(source);
-        let mappings = in_place.then(|| Mappings::new(&source)).transpose()?;
-        let prefetcher = prefetch.then(|| Prefetcher::start(&source)).transpose()?;
-        Ok(Self { source, mode, alignment, mappings, prefetcher })
+        );
+        let part = Arc::new(part);
+        let mappings = in_place.then(|| Mappings::new(&part)).transpose()?;
+        let prefetcher = prefetch.then(|| Prefetcher::start(&part)).flatten();
+        Ok(Self { part, mode, alignment, mappings, prefetcher })
     }
 
     /// The number of bytes that can be loaded, as it was at opening.
     pub fn size(&self) -> u64 {
-        self.source.size()
+        self.part.size()
     }
 
     /// Gives the `size` bytes at `offset`. The buffer may outlive the loader.
@@ -168,28 +174,27 @@ impl Loader {
 
     #[inline]
     fn try_load(&self, offset: u64, size: u64) -> Result<Buffer> {
-        let range = self.source.locate(offset, size)?;
+        let range = self.part.locate(offset, size)?;
         if range.is_empty() {
             return Ok(Buffer::default());
         }
-        self.source.check_still_holds(&range)?;
+        self.part.check_still_holds(&range)?;
         if let Some(prefetcher) = &self.prefetcher {
             prefetcher.want(&range);
         }
         let (view, bytes) = match &self.mappings {
-            Some(mappings) => mappings.view_of(&self.source, &range)?,
+            Some(mappings) => mappings.view_of(&self.part, &range)?,
             None => {
                 let phase = (offset % self.alignment) as usize;
-                View::copy(&self.source, &range, self.alignment as usize, phase, self.mode.locks())?
+                View::copy(&self.part, &range, self.alignment as usize, phase, self.mode.locks())?
             }
         };
         let mut buffer = Buffer::new(view, bytes, false);
         if self.mode.locks() {
             match buffer.lock() {
-                Err(refusal) if self.mode == Mode::TryLock => settings::log(format_args!(
-                    "loader: a buffer of {} is not locked: {refusal}",
-                    self.source
-                ))?,
+                Err(refusal) if self.mode == Mode::TryLock => {
+                    log!("loader: a buffer of {} is not locked: {refusal}", self.part);
+                }
                 result => result?,
             }
         }
@@ -198,15 +203,19 @@ impl Loader {
 
     /// Fills `destination` with the bytes at `offset`. This cannot fault, whatever befalls the file.
     pub fn load_into(&self, offset: u64, destination: &mut [u8]) -> Result<()> {
+        self.copy_into(offset, destination.into())
+    }
+
+    pub(crate) fn copy_into(&self, offset: u64, destination: OutBuffer<'_>) -> Result<()> {
         let size = destination.len() as u64;
-        let range = self.source.locate(offset, size);
+        let range = self.part.locate(offset, size);
         range
-            .and_then(|range| self.source.read(range.start, destination))
+            .and_then(|range| self.part.read(range.start, destination))
             .context(|| self.attempt(offset, size))
     }
 
     #[cold]
     fn attempt(&self, offset: u64, size: u64) -> String {
-        format!("cannot load {} at offset {offset} of {}", Bytes(size), self.source)
+        format!("cannot load {} at offset {offset} of {}", Bytes(size), self.part)
     }
 }

@@ -14,14 +14,16 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 
 use super::BLOCK;
-use super::source::Source;
-use crate::Result;
-use crate::error::Context;
-use crate::sys::fork::Origin;
-use crate::sys::{background, file_map};
+use super::file_part::FilePart;
+use crate::log::log;
+use crate::memory;
+use crate::sys::fork::Generation;
+use crate::sys::{file_map, thread};
 
 /// They mostly wait for the disk, which is quickest with several requests at once.
 const THREADS: u64 = 4;
+/// The addresses that each takes, most of them for a heap that glibc's `malloc` sets aside.
+const ADDRESSES_PER_THREAD: u64 = 68 << 20;
 /// Past each load, this many times its size is read too, up to `MAX_AHEAD` bytes.
 const AHEAD_FACTOR: u64 = 8;
 const MAX_AHEAD: u64 = 32 << 20;
@@ -29,11 +31,11 @@ const MAX_AHEAD: u64 = 32 << 20;
 pub struct Prefetcher {
     shared: Arc<Shared>,
     threads: Vec<JoinHandle<()>>,
-    origin: Origin,
+    generation: Generation,
 }
 
 struct Shared {
-    source: Arc<Source>,
+    part: Arc<FilePart>,
     queue: Mutex<Queue>,
     changed: Condvar,
 }
@@ -64,29 +66,40 @@ impl Queue {
 }
 
 impl Prefetcher {
-    pub fn start(source: &Arc<Source>) -> Result<Self> {
+    /// Starts as many threads as it can. Prefetch is only a hint, so none is no error.
+    pub fn start(part: &Arc<FilePart>) -> Option<Self> {
         let (queue, changed) = Default::default();
-        let shared = Arc::new(Shared { source: Arc::clone(source), queue, changed });
-        let mut this = Self { shared, threads: Vec::new(), origin: Origin::here() };
-        let start = source.extent().start;
+        let shared = Arc::new(Shared { part: Arc::clone(part), queue, changed });
+        let mut this = Self { shared, threads: Vec::new(), generation: Generation::current() };
+        let start = part.extent().start;
         this.want(&(start..start + 1));
-        for _ in 0..source.size().div_ceil(BLOCK).min(THREADS) {
+        for count in 1..=part.size().div_ceil(BLOCK).min(THREADS) {
+            if !memory::can_spare_addresses(count * ADDRESSES_PER_THREAD) {
+                log!("loader: no prefetch thread {count}, because of ulimit -v or mlockall");
+                break;
+            }
             let shared = Arc::clone(&this.shared);
-            let thread = background::spawn("mapmoor-fetch", move || shared.work());
-            this.threads.push(thread.context(|| "cannot start a thread to prefetch with")?);
+            match thread::spawn("mapmoor-fetch", Box::new(move || shared.work())) {
+                Ok(thread) => this.threads.push(thread),
+                Err(error) => {
+                    log!("loader: cannot start prefetch thread {count}: {error}");
+                    break;
+                }
+            }
         }
-        Ok(this)
+        (!this.threads.is_empty()).then_some(this)
     }
 
     /// Notes that `range` of the file has been loaded. This never waits for the disk.
     pub fn want(&self, range: &Range<u64>) {
-        if !self.origin.is_here() {
+        if !self.generation.is_current() {
             return;
         }
         let ahead = (range.end - range.start).saturating_mul(AHEAD_FACTOR).clamp(BLOCK, MAX_AHEAD);
-        let end = (range.end + ahead).min(self.shared.source.extent().end).div_ceil(BLOCK);
+        let end = (range.end + ahead).min(self.shared.part.extent().end).div_ceil(BLOCK);
         let mut queue = self.shared.queue();
-        if let Some(first) = (range.start / BLOCK..end).find(|block| !queue.taken.contains(block)) {
+        let first = (range.start / BLOCK..end).find(|block| !queue.taken.contains(block));
+        if let Some(first) = first.filter(|_| queue.wanted.try_reserve(1).is_ok()) {
             queue.wanted.push_back(first..end);
             self.shared.changed.notify_all();
         }
@@ -95,7 +108,7 @@ impl Prefetcher {
 
 impl Drop for Prefetcher {
     fn drop(&mut self) {
-        if !self.origin.is_here() {
+        if !self.generation.is_current() {
             return mem::forget(mem::take(&mut self.threads));
         }
         self.shared.queue().closed = true;
@@ -111,14 +124,14 @@ impl Shared {
     }
 
     fn work(&self) {
-        let mut scratch = Vec::new();
-        while let Some(block) = self.next_block() {
+        let mut scratch = Vec::<u8>::new();
+        while let Some(block) = memory::check_heap().ok().and_then(|()| self.next_block()) {
             let start = block * BLOCK;
-            let size = (self.source.extent().end - start).min(BLOCK) as usize;
-            if file_map::read_in(self.source.file(), start, size).is_err() {
-                scratch.resize(size, 0);
+            let size = (self.part.extent().end - start).min(BLOCK) as usize;
+            let is_read = file_map::read_in(self.part.file(), start, size).is_ok();
+            if !is_read && scratch.try_reserve_exact(size).is_ok() {
                 // A file that cannot be read is reported to whoever uses it.
-                let _ = self.source.read(start, &mut scratch);
+                let _ = self.part.read(start, (&mut scratch.spare_capacity_mut()[..size]).into());
             }
         }
     }

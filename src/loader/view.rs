@@ -1,18 +1,19 @@
 //! The memory behind buffers: a mapping that many share, or one buffer's copy.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use memmap2::{Mmap, MmapMut};
 
 use super::BLOCK;
+use super::file_part::FilePart;
+use super::fork_safe::ForkSafe;
 use super::lock_counts::LockCounts;
-use super::source::Source;
 use crate::error::{Context, error};
 use crate::sys::{self, file_map};
 use crate::units::Bytes;
-use crate::{ErrorKind, Result, range};
+use crate::{ErrorKind, Result, memory, range};
 
 /// From this size on, a free is worth a system call of its own.
 const LARGE: usize = 64 << 10;
@@ -20,8 +21,8 @@ const LARGE: usize = 64 << 10;
 /// Ranges here count from the view's first byte.
 pub struct View {
     memory: Memory,
-    locks: Mutex<LockCounts>,
-    /// The stretch that the latest small frees have covered, each near the last. It only guides
+    locks: ForkSafe<LockCounts>,
+    /// The bytes that the latest small frees have covered, each near the last. It only guides
     /// advice to the system, so threads may race on it.
     streak_start: AtomicUsize,
     streak_end: AtomicUsize,
@@ -40,18 +41,15 @@ impl View {
         Arc::new(Self { memory, locks, streak_start, streak_end })
     }
 
-    /// Maps `range` of the file, which starts on a block.
-    pub(super) fn map(source: &Source, range: &Range<u64>) -> Result<Arc<Self>> {
-        let size = range::addressable(range.end - range.start)?;
-        let map = file_map::map(source.file(), range.start, size)
-            .context(|| format!("cannot map {}", Bytes(size as u64)))?;
-        Ok(Self::new(Memory::File(map)))
+    /// Maps `range` of the file, which starts on a page.
+    pub(super) fn map(part: &FilePart, range: &Range<u64>) -> Result<Arc<Self>> {
+        Ok(Self::new(Memory::File(part.map(range)?)))
     }
 
     /// Copies `range` of the file to `phase` bytes past a multiple of `alignment`, and says where
     /// in the view that is.
     pub(super) fn copy(
-        source: &Source,
+        part: &FilePart,
         range: &Range<u64>,
         alignment: usize,
         phase: usize,
@@ -63,10 +61,14 @@ impl View {
         let room = size + 2 * alignment + SLACK;
         let fill = |memory: &mut [u8]| {
             let start = memory.as_ptr().align_offset(alignment) + phase;
-            source.read(range.start, &mut memory[start..][..size]).map(|()| start..start + size)
+            part.read(range.start, (&mut memory[start..][..size]).into())
+                .map(|()| start..start + size)
         };
+        memory::check_heap()?;
         if size < LARGE && !lockable {
-            let mut heap = vec![0; room];
+            let mut heap = Vec::new();
+            heap.try_reserve_exact(room)?;
+            heap.resize(room, 0);
             return fill(&mut heap).map(|bytes| (Self::new(Memory::Heap(heap)), bytes));
         }
         let mut pages = MmapMut::map_anon(room).map_err(|cause| {
@@ -88,8 +90,9 @@ impl View {
     /// Locks every page that holds some of `bytes`, until a matching `unlock`.
     pub(super) fn lock(&self, bytes: &Range<usize>) -> Result<()> {
         let pages = self.widen(bytes, sys::process::page_size());
+        memory::check_heap()?;
         // Counted first, so that no other thread unlocks these pages while the disk is read.
-        self.with_locks(|locks| locks.add(&pages, 1));
+        self.locks.with(|locks| locks.add(&pages, 1));
         let locked = file_map::lock(&self.bytes()[pages.clone()]);
         let needed = Bytes(pages.len().next_multiple_of(sys::process::page_size()) as u64);
         locked.context(|| format!("cannot lock {needed} more in memory")).map_err(|refusal| {
@@ -107,7 +110,7 @@ impl View {
     /// Unlocks those of `pages` that no other buffer wants, or `all` of them.
     fn uncount(&self, pages: Range<usize>, all: bool) {
         let unlock = |pages: Range<usize>| file_map::unlock(&self.bytes()[pages]);
-        self.with_locks(|locks| {
+        self.locks.with(|locks| {
             locks.add(&pages, -1);
             if all { unlock(pages) } else { locks.gaps(pages).for_each(unlock) }
         });
@@ -134,16 +137,10 @@ impl View {
     /// gets its pages back from the page cache, at its next touch.
     fn evict(&self, map: &Mmap, bytes: &Range<usize>) {
         let blocks = self.widen(bytes, BLOCK as usize);
-        self.with_locks(|locks| locks.gaps(blocks).for_each(|gap| file_map::evict(map, gap)));
+        self.locks.with(|locks| locks.gaps(blocks).for_each(|gap| file_map::evict(map, gap)));
     }
 
     fn widen(&self, bytes: &Range<usize>, unit: usize) -> Range<usize> {
         bytes.start / unit * unit..bytes.end.next_multiple_of(unit).min(self.bytes().len())
-    }
-
-    fn with_locks(&self, section: impl FnOnce(&mut LockCounts)) {
-        sys::fork::excluded(|| {
-            section(&mut self.locks.lock().unwrap_or_else(PoisonError::into_inner));
-        });
     }
 }

@@ -7,7 +7,8 @@ use std::fmt::Display;
 use std::ops::Range;
 
 use crate::error::{Context, ensure, error};
-use crate::hugepage::{Backing, DEFAULT_PAGE_SIZE, system};
+use crate::log::log;
+use crate::pages::{Backing, DEFAULT_PAGE_SIZE, system};
 use crate::sys::region::Region;
 use crate::sys::{huge, huge_facts};
 use crate::units::Bytes;
@@ -55,11 +56,11 @@ impl HugePages {
         (self != Self::Off && is_allowed()).then_some(DEFAULT_PAGE_SIZE)
     }
 
-    /// Makes sure that writing to the bytes at `offset` raises no signal.
-    pub(crate) fn secure(self, region: &Region, offset: usize) -> Result<()> {
+    /// Makes sure that writing to the aligned word at `offset` raises no signal.
+    pub(crate) fn take_page(self, region: &Region, offset: usize) -> Result<()> {
         match self {
             Self::Off => Ok(()),
-            _ => touch(region, region.at(offset, 1).addr().get() & !3),
+            _ => touch(region, region.at(offset, 4).addr().get()),
         }
     }
 
@@ -67,7 +68,7 @@ impl HugePages {
     /// ones as far as the kernel will. Other processes may be using it meanwhile.
     pub(crate) fn fill(self, region: &Region) -> Result<()> {
         if self != Self::Off {
-            // The kernel also collapses only what has a page already.
+            // Transparent ones need this too: the kernel collapses only where there is a page.
             addresses(region).step_by(DEFAULT_PAGE_SIZE).try_for_each(|at| touch(region, at))?;
             let _ = huge::collapse(addresses(region));
         }
@@ -81,7 +82,8 @@ impl HugePages {
         } else if !huge_facts::CAN_BE_SHARED {
             let why = "this system has none for shared memory";
             ensure!(self == Self::Prefer, Unsupported, "huge pages are required, but {why}");
-            return settings::log(format_args!("{label}: fell back on small pages: {why}"));
+            log!("{label}: fell back on small pages: {why}");
+            return Ok(());
         }
         self.fill(region)?;
         // A last part that is less than a huge page may stay small.
@@ -89,7 +91,8 @@ impl HugePages {
         let whole = ((end - start) / DEFAULT_PAGE_SIZE * DEFAULT_PAGE_SIZE).max(1);
         let got = Backing::of(start..start + whole);
         if got == Backing::Transparent {
-            return settings::log(format_args!("{label}: has huge pages"));
+            log!("{label}: has huge pages");
+            return Ok(());
         }
         let why = format!(
             "transparent huge pages need Linux 6.1, free memory and a segment of {} or more, and {}",
@@ -97,7 +100,8 @@ impl HugePages {
             system::shortage(region.len() as u64, PAGE)
         );
         ensure!(self == Self::Prefer, NoSpace, "huge pages are required, but it got {got}: {why}");
-        settings::log(format_args!("{label}: fell back on {got}: {why}"))
+        log!("{label}: fell back on {got}: {why}");
+        Ok(())
     }
 }
 

@@ -3,11 +3,12 @@
 
 use std::io;
 
-use super::access::Mode;
+use super::access::Permissions;
 use super::huge::HugePages;
-use super::place::Place;
-use super::{if_found, space};
-use crate::error::Context;
+use super::name::SegmentName;
+use super::reserve;
+use crate::error::{Context, ensure};
+use crate::sys::portable::if_found;
 use crate::sys::region::Region;
 use crate::sys::shared_types::Facts;
 use crate::sys::{posix, sysv};
@@ -15,31 +16,38 @@ use crate::units::Bytes;
 use crate::{Result, range};
 
 /// An open segment, not yet mapped.
-pub enum Named {
+pub enum NamedSegment {
     Posix(posix::Segment),
     SystemV(sysv::Segment),
 }
 
-impl Named {
-    pub fn find(place: &Place) -> Result<Option<Self>> {
-        let found = match place {
-            Place::Anonymous(_) => Ok(None),
-            Place::Posix(name) => if_found(posix::Segment::open(name).map(Self::Posix)),
-            Place::SystemV(key) => if_found(sysv::Segment::find(*key).map(Self::SystemV)),
+impl NamedSegment {
+    pub fn find(name: &SegmentName) -> Result<Option<Self>> {
+        let found = match name {
+            SegmentName::Anonymous(_) => Ok(None),
+            SegmentName::Posix(name) => if_found(posix::Segment::open(name).map(Self::Posix)),
+            SegmentName::SystemV(key) => if_found(sysv::Segment::find(*key).map(Self::SystemV)),
         };
         found.context(|| "cannot open it")
     }
 
     /// Makes a blank segment, unless the name is taken.
-    pub fn create(place: &Place, size: u64, mode: Mode, huge: HugePages) -> Result<Option<Self>> {
-        match place {
-            Place::Anonymous(_) => unreachable!("an anonymous segment has no name"),
-            Place::Posix(name) => match posix::Segment::create(name, size, mode.bits()) {
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(None),
-                made => Ok(Some(Self::Posix(made.context(|| "cannot create it")?))),
-            },
-            Place::SystemV(key) => {
-                Ok(space::system_v(*key, size, mode.bits(), huge)?.map(Self::SystemV))
+    pub fn create(
+        name: &SegmentName,
+        size: u64,
+        permissions: Permissions,
+        huge: HugePages,
+    ) -> Result<Option<Self>> {
+        match name {
+            SegmentName::Anonymous(_) => unreachable!("an anonymous segment has no name"),
+            SegmentName::Posix(name) => {
+                match posix::Segment::create(name, size, permissions.bits()) {
+                    Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(None),
+                    made => Ok(Some(Self::Posix(made.context(|| "cannot create it")?))),
+                }
+            }
+            SegmentName::SystemV(key) => {
+                Ok(reserve::system_v(*key, size, permissions.bits(), huge)?.map(Self::SystemV))
             }
         }
     }
@@ -62,9 +70,7 @@ impl Named {
     /// Sizes the segment and takes its memory, where making it did not.
     pub fn reserve(&self, size: u64) -> Result<()> {
         match self {
-            Self::Posix(segment) => {
-                segment.file().map_or(Ok(()), |file| space::reserve(file, size))
-            }
+            Self::Posix(segment) => segment.file().map_or(Ok(()), |file| reserve::file(file, size)),
             Self::SystemV(_) => Ok(()),
         }
     }
@@ -101,4 +107,16 @@ impl Named {
             Self::SystemV(segment) => segment.0.into(),
         }
     }
+}
+
+/// Refuses a segment of another size. Making it fit would take memory from under its users.
+pub fn check_size(facts: &Facts, size: u64) -> Result<()> {
+    ensure!(
+        facts.size == size.next_multiple_of(facts.unit),
+        Mismatch,
+        "it has {}, but this rank asks for {}",
+        Bytes(facts.size),
+        Bytes(size)
+    );
+    Ok(())
 }

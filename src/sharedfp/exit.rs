@@ -1,72 +1,53 @@
 //! Flushing the files that a program leaves open when it exits.
 
-use std::sync::{Arc, Mutex, PoisonError, Weak};
-use std::time::Duration;
-use std::{panic, thread};
+use std::panic;
+use std::sync::{Arc, Weak};
 
 use super::Handle;
-use super::ring::Ring;
-use crate::error::{Context, error};
-use crate::sys::{data_file, fork};
-use crate::{Result, settings};
+use crate::Result;
+use crate::error::Context;
+use crate::sys::fork::Lock;
+use crate::sys::process;
+use crate::sys::thread::{NoCancel, SignalsBlocked};
 
-/// `None` until the exit handler is in place.
-static OPEN: Mutex<Option<Vec<Weak<Handle>>>> = Mutex::new(None);
+/// The handles with write-behind. `None` until the exit handler is in place.
+static OPEN: Lock<Option<Vec<Weak<Handle>>>> = Lock::new(None);
 
 fn with_open<T>(section: impl FnOnce(&mut Option<Vec<Weak<Handle>>>) -> T) -> T {
-    fork::excluded(|| section(&mut OPEN.lock().unwrap_or_else(PoisonError::into_inner)))
+    // A handler that calls `exit` would find the list locked by its own thread.
+    let _signals = SignalsBlocked::new();
+    OPEN.with(section)
 }
 
-/// Puts the exit handler in place.
+/// Does the part of [`register`] that can fail, so that an open can tell the other ranks in time.
 pub fn prepare() -> Result<()> {
     with_open(|open| {
         if open.is_none() {
-            data_file::at_exit(flush_all).context(|| "cannot register an exit handler")?;
-            *open = Some(Vec::new());
+            process::at_exit(flush_all).context(|| "cannot register an exit handler")?;
+        }
+        let open = open.get_or_insert_default();
+        // Only when the list is full, and with room for as many again, so that each open costs alike.
+        if open.len() == open.capacity() {
+            open.retain(|handle| handle.strong_count() > 0);
+            open.try_reserve(open.len() + 1)?;
         }
         Ok(())
     })
 }
 
+/// Has `handle` flushed at exit, unless it is dropped before.
 pub fn register(handle: &Arc<Handle>) {
-    with_open(|open| {
-        let Some(open) = open else { return };
-        // Only when the list would grow, which keeps the cost of each open constant.
-        if open.len() == open.capacity() {
-            open.retain(|handle| handle.strong_count() > 0);
-        }
-        open.push(Arc::downgrade(handle));
-    });
+    let is_listed = with_open(|open| open.as_mut().map(|open| open.push(Arc::downgrade(handle))));
+    // Another thread has begun to exit meanwhile, and nothing would flush again.
+    if is_listed.is_none() {
+        handle.finish();
+    }
 }
 
 extern "C" fn flush_all() {
+    let _no_cancel = NoCancel::new();
     let _ = panic::catch_unwind(|| {
-        for handle in with_open(Option::take).iter().flatten().filter_map(Weak::upgrade) {
-            // Other threads and later exit handlers may still write, and nothing would flush again.
-            handle.ring.iter().for_each(Ring::retire);
-            abandon(&handle);
-        }
+        let open = with_open(Option::take).unwrap_or_default();
+        open.iter().filter_map(Weak::upgrade).for_each(|handle| handle.finish());
     });
-}
-
-/// Flushes a file that nobody will close. No caller is left to tell of a loss, so it is printed.
-pub fn abandon(handle: &Handle) {
-    let Some(behind) = handle.behind().filter(|behind| behind.group.check_process().is_ok()) else {
-        return;
-    };
-    // Not for ever: `exit` may have been called by a signal handler, in the middle of a flush.
-    let is_flushed = (0..5000).any(|_| {
-        behind.try_flush() || {
-            thread::sleep(Duration::from_millis(1));
-            false
-        }
-    });
-    let outcome = if is_flushed {
-        behind.report_loss()
-    } else {
-        Err(error!(InUse, "another flush has not ended"))
-    };
-    if let Err(error) = outcome {
-        settings::print(format_args!("error: cannot flush {}: {error}", handle.label));
-    }
 }

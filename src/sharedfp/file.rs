@@ -2,62 +2,55 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::path::Path;
 
-use super::lane::Pending;
+use super::ring::ShortWrite;
 use super::{Access, Options};
-use crate::Result;
 use crate::error::{Context, ensure};
-use crate::segment::place;
-use crate::sys::data_file;
 use crate::sys::region::Region;
+use crate::sys::thread::NoCancel;
+use crate::sys::{OutBuffer, file};
+use crate::{Result, hash};
 
 pub struct DataFile {
     file: File,
     access: Access,
-    /// Equal in ranks that have the same file open.
-    pub identity: u64,
-}
-
-/// A write that stopped early.
-pub struct Short {
-    pub written: usize,
-    pub cause: io::Error,
+    identity: u64,
 }
 
 impl DataFile {
     pub fn open(path: &Path, options: &Options) -> Result<Self> {
-        let (reads, writes) =
-            (options.access != Access::WriteOnly, options.access != Access::ReadOnly);
+        let access = options.access;
+        let (reads, writes) = (access != Access::WriteOnly, access != Access::ReadOnly);
         ensure!(
             writes || !options.truncate,
             InvalidArgument,
             "a read-only file cannot be truncated"
         );
-        let file = data_file::open(
-            path,
-            File::options().read(reads).write(writes).create(writes && !options.must_exist),
-        )?;
+        let creates = writes && !options.must_exist;
+        let file = file::open(path, File::options().read(reads).write(writes).create(creates))?;
         let facts = file.metadata()?;
         ensure!(!facts.is_dir(), InvalidArgument, "it is a directory");
-        ensure!(
-            facts.is_file() || data_file::is_device(&facts),
-            InvalidArgument,
-            "it has no offsets to share"
-        );
-        let [device, number] = data_file::identity(&file, &facts)?.map(u64::to_le_bytes);
-        Ok(Self {
-            file,
-            access: options.access,
-            identity: place::digest(&[&device, &number]) as u64,
-        })
+        let has_offsets = facts.is_file() || file::is_device(&facts);
+        ensure!(has_offsets, InvalidArgument, "it has no offsets to share");
+        let [device, number] = file::identity(&file, &facts)?.map(u64::to_le_bytes);
+        Ok(Self { file, access, identity: hash::digest(&[&device, &number]) as u64 })
     }
 
-    /// Refuses the use for which the file was not opened.
+    /// A number that is equal in ranks that have the same file open.
+    pub fn identity(&self) -> u64 {
+        self.identity
+    }
+
+    pub fn check_readable(&self) -> Result<()> {
+        ensure!(self.access != Access::WriteOnly, Denied, "it is open only for writing");
+        Ok(())
+    }
+
     #[inline]
-    pub fn check(&self, forbidding: Access) -> Result<()> {
-        let only = if forbidding == Access::ReadOnly { "reading" } else { "writing" };
-        ensure!(self.access != forbidding, Denied, "it is open only for {only}");
+    pub fn check_writable(&self) -> Result<()> {
+        ensure!(self.access != Access::ReadOnly, Denied, "it is open only for reading");
         Ok(())
     }
 
@@ -66,53 +59,42 @@ impl DataFile {
     }
 
     pub fn truncate(&self) -> io::Result<()> {
+        // A device is empty, and cannot be truncated.
         if self.len()? == 0 { Ok(()) } else { self.file.set_len(0) }
     }
 
     /// Fills `into`, or as much of it as lies before the end of the file.
-    pub fn read(&self, offset: u64, into: &mut [u8]) -> Result<usize> {
-        let mut done = 0;
-        while done < into.len() {
-            let read = data_file::read_at(&self.file, &mut into[done..], offset + done as u64);
-            match read.context(|| format!("{done} bytes were read at offset {offset}"))? {
-                0 => break,
-                read => done += read,
-            }
-        }
-        Ok(done)
+    pub fn read(&self, offset: u64, mut into: OutBuffer<'_>) -> Result<usize> {
+        let _no_cancel = NoCancel::new();
+        into.fill_with(|rest, done| {
+            let read = file::read_at(&self.file, rest, offset + done as u64);
+            read.context(|| format!("{done} bytes were read at offset {offset}"))
+        })
     }
 
-    pub fn write(&self, offset: u64, from: &[u8]) -> Result<(), Short> {
+    pub fn write(&self, offset: u64, from: &[u8]) -> Result<(), ShortWrite> {
+        let _no_cancel = NoCancel::new();
         let mut written = 0;
         while written < from.len() {
-            match data_file::write_at(&self.file, &from[written..], offset + written as u64) {
-                Ok(0) => return Err(Short { written, cause: io::ErrorKind::WriteZero.into() }),
+            match file::write_at(&self.file, &from[written..], offset + written as u64) {
+                Ok(0) => {
+                    return Err(ShortWrite { written, cause: io::ErrorKind::WriteZero.into() });
+                }
                 Ok(count) => written += count,
-                Err(cause) => return Err(Short { written, cause }),
+                Err(cause) => return Err(ShortWrite { written, cause }),
             }
         }
         Ok(())
     }
 
-    /// Writes sorted records from where they lie in `region`. Says whether all were written.
-    pub fn write_in_place(&self, region: &Region, mut records: &[Pending]) -> bool {
-        while let [first, ..] = records {
-            let touch =
-                |pair: &&[Pending]| pair[0].offset + u64::from(pair[0].len) == pair[1].offset;
-            let run;
-            (run, records) = records.split_at(
-                1 + records.windows(2).take(data_file::MAX_PIECES - 1).take_while(touch).count(),
-            );
-            let mut pieces = run.iter().map(|record| (record.data as usize, record.len as usize));
-            if !data_file::write_pieces(&self.file, region, &mut pieces, first.offset) {
-                return false;
-            }
-        }
-        true
+    /// Writes ranges of a region one after another, if it can. Says whether all were written.
+    pub fn write_pieces(&self, offset: u64, region: &Region, pieces: &[Range<usize>]) -> bool {
+        let _no_cancel = NoCancel::new();
+        file::write_pieces(&self.file, region, pieces, offset)
     }
 
-    /// Reports what the file system has held back.
-    pub fn settle(&self) -> io::Result<()> {
-        if self.access == Access::ReadOnly { Ok(()) } else { data_file::settle(&self.file) }
+    /// Reports any write error that the file system holds back until a close.
+    pub fn check_close(&self) -> io::Result<()> {
+        if self.access == Access::ReadOnly { Ok(()) } else { file::check_close(&self.file) }
     }
 }

@@ -18,107 +18,43 @@
 
 mod exit;
 mod file;
-mod flush_lock;
-mod lane;
+mod handle;
 mod layout;
 mod open;
 mod options;
 mod pointer;
 mod position;
 mod ring;
+mod write_behind;
 
 use std::sync::Arc;
 
-use file::{DataFile, Short};
+use file::DataFile;
+use handle::Handle;
 pub use options::{Access, Options, Whence};
-use pointer::Pointer;
-use ring::{Behind, Ring};
 
 use crate::Result;
-use crate::error::{Context, error};
-use crate::group::Group;
-pub use crate::group::Progress;
+use crate::sys::OutBuffer;
+pub use crate::wait::Progress;
 
 /// A rank's handle on a file and its shared pointer. Dropping it flushes, and waits for no rank.
 pub struct SharedFile(Arc<Handle>);
-
-struct Handle {
-    group: Group,
-    file: Option<DataFile>,
-    ring: Option<Ring>,
-    /// The file or the group, for messages.
-    label: String,
-}
-
-impl Handle {
-    #[inline]
-    fn pointer(&self) -> Pointer<'_> {
-        Pointer(&self.group)
-    }
-
-    #[inline]
-    fn behind(&self) -> Option<Behind<'_>> {
-        Some(Behind { ring: self.ring.as_ref()?, group: &self.group, file: self.file.as_ref()? })
-    }
-
-    #[inline]
-    fn file(&self) -> Result<&DataFile> {
-        self.file
-            .as_ref()
-            .ok_or_else(|| error!(Unsupported, "this pointer was opened without a file"))
-    }
-
-    #[inline]
-    fn file_unless(&self, forbidding: Access) -> Result<&DataFile> {
-        self.file().and_then(|file| file.check(forbidding).map(|()| file))
-    }
-
-    fn flush(&self) -> Result<()> {
-        self.behind().map_or(Ok(()), Behind::flush)
-    }
-
-    #[inline]
-    fn report_loss(&self) -> Result<()> {
-        self.behind().map_or(Ok(()), Behind::report_loss)
-    }
-
-    fn read_at(&self, offset: u64, into: &mut [u8]) -> Result<usize> {
-        self.flush()?;
-        self.report_loss()?;
-        self.file()?.read(offset, into)
-    }
-
-    #[inline]
-    fn write_at(&self, data: &[u8], offset: impl FnOnce() -> Result<u64>) -> Result<()> {
-        match self.behind().filter(|behind| behind.takes(data.len())) {
-            Some(behind) => behind.push(data, offset)?,
-            None => {
-                let offset = offset()?;
-                if let Err(Short { written, cause }) = self.file()?.write(offset, data) {
-                    let len = data.len();
-                    return Err(cause).context(|| {
-                        format!("{written} of {len} bytes were written at offset {offset}")
-                    });
-                }
-            }
-        }
-        self.report_loss()
-    }
-
-    /// Runs a call, and says in its error what it was.
-    #[inline]
-    fn attempt<T>(&self, verb: &str, call: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
-        call(self).map_err(|error| error.prefixed(&format_args!("cannot {verb} {}", self.label)))
-    }
-}
 
 impl SharedFile {
     /// Reads the next bytes, and gives their number. At the end of the file there are fewer than
     /// were asked for, and the pointer still moves by the whole amount.
     pub fn read(&self, into: &mut [u8]) -> Result<usize> {
+        self.read_into(into.into())
+    }
+
+    pub(crate) fn read_into(&self, into: OutBuffer<'_>) -> Result<usize> {
         self.0.attempt("read", |handle| {
-            handle.file_unless(Access::WriteOnly)?;
-            handle.read_at(handle.pointer().advance(into.len() as u64)?, into)
+            let file = handle.file()?;
+            // All that can refuse the call comes before the pointer moves.
+            file.check_readable()?;
+            handle.flush()?;
+            handle.report_loss()?;
+            file.read(handle.pointer().advance(into.len() as u64)?, into)
         })
     }
 
@@ -126,25 +62,32 @@ impl SharedFile {
     #[inline]
     pub fn write(&self, data: &[u8]) -> Result<()> {
         self.0.attempt("write", |handle| {
-            handle.file_unless(Access::ReadOnly)?;
-            handle.write_at(data, || handle.pointer().advance(data.len() as u64))
+            handle.file()?.check_writable()?;
+            handle.write(data, || handle.pointer().advance(data.len() as u64))
         })
     }
 
     /// Like [`Self::read`], with the ranges in rank order. Collective.
     pub fn read_ordered(&self, into: &mut [u8]) -> Result<usize> {
+        self.read_ordered_into(into.into())
+    }
+
+    pub(crate) fn read_ordered_into(&self, into: OutBuffer<'_>) -> Result<usize> {
         self.0.attempt("read", |handle| {
-            let amount = handle.file_unless(Access::WriteOnly).map(|_| into.len() as u64);
-            handle.read_at(handle.pointer().advance_ordered(amount)?, into)
+            let ready =
+                handle.file().and_then(DataFile::check_readable).and_then(|()| handle.flush());
+            let offset = handle.pointer().advance_ordered(ready.map(|()| into.len() as u64))?;
+            handle.report_loss()?;
+            handle.file()?.read(offset, into)
         })
     }
 
     /// Like [`Self::write`], with the records in rank order. Collective.
     pub fn write_ordered(&self, data: &[u8]) -> Result<()> {
         self.0.attempt("write", |handle| {
-            let amount = handle.file_unless(Access::ReadOnly).map(|_| data.len() as u64);
-            let offset = handle.pointer().advance_ordered(amount)?;
-            handle.write_at(data, || Ok(offset))
+            let ready = handle.file().and_then(DataFile::check_writable);
+            let offset = handle.pointer().advance_ordered(ready.map(|()| data.len() as u64))?;
+            handle.write(data, || Ok(offset))
         })
     }
 
@@ -162,9 +105,16 @@ impl SharedFile {
     /// Flushes, and moves the pointer. Collective, with the same arguments in every rank.
     pub fn seek(&self, offset: i64, whence: Whence) -> Result<()> {
         self.0.attempt("seek in", |handle| {
-            let can_count = if whence == Whence::End { handle.file().map(drop) } else { Ok(()) };
-            let to = can_count.and_then(|()| handle.flush()).map(|()| (offset, whence));
-            handle.pointer().seek(to, handle.file.as_ref())?;
+            let seek = |flushed: Result<()>| {
+                let has_end = if whence == Whence::End { handle.file().map(drop) } else { Ok(()) };
+                let target = has_end.and(flushed).map(|()| (offset, whence));
+                handle.pointer().seek(target, handle.file.as_ref())
+            };
+            // A record that was still waiting after the seek could overwrite a newer one.
+            match handle.write_behind() {
+                Some(write_behind) => write_behind.with_empty_lane(seek)?,
+                None => seek(Ok(()))?,
+            };
             handle.report_loss()
         })
     }
@@ -191,7 +141,7 @@ impl SharedFile {
             // A rank that died may have left records since.
             handle.flush()?;
             handle.report_loss()?;
-            handle.file.as_ref().map_or(Ok(()), DataFile::settle)?;
+            handle.file.as_ref().map_or(Ok(()), DataFile::check_close)?;
             all_closed
         })
     }
@@ -217,6 +167,6 @@ pub(crate) enum Collective {
 
 impl Drop for SharedFile {
     fn drop(&mut self) {
-        exit::abandon(&self.0);
+        self.0.finish();
     }
 }

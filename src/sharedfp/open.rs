@@ -4,16 +4,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::file::DataFile;
-use super::layout::{Board, Lanes};
+use super::layout::{Header, Lanes};
 use super::pointer::Pointer;
-use super::ring::Ring;
-use super::{Handle, Options, SharedFile, exit};
+use super::{Handle, Options, SharedFile, exit, write_behind};
 use crate::error::{Context, ensure};
-use crate::group::{self, Group, Patience, Request};
-use crate::segment::access::Mode;
-use crate::segment::control::{Purpose, Terms};
-use crate::segment::place::Place;
-use crate::{Result, settings};
+use crate::group::{self, Group, GroupSpec, Purpose, Request};
+use crate::log::{self, log};
+use crate::segment::access::Permissions;
+use crate::segment::name::SegmentName;
+use crate::wait::WaitPolicy;
+use crate::{HugePages, Result, settings};
 
 impl SharedFile {
     /// Opens a file, with a pointer that is shared by the ranks that give this name. Collective:
@@ -25,8 +25,8 @@ impl SharedFile {
         ranks: u32,
         options: &Options,
     ) -> Result<Self> {
-        let path = path.as_ref();
-        Self::meet(Some(path), format!("{path:?}"), name.as_ref(), rank, ranks, options)
+        let (path, name) = (path.as_ref(), name.as_ref());
+        Opening { path: Some(path), label: format!("{path:?}"), name, rank, ranks, options }.open()
     }
 
     /// Like [`Self::open`], for a caller that does its own I/O: a pointer from 0, with no file.
@@ -37,79 +37,85 @@ impl SharedFile {
         options: &Options,
     ) -> Result<Self> {
         let name = name.as_ref();
-        Self::meet(
-            None,
-            format!("pointer {:?}", String::from_utf8_lossy(name)),
-            name,
-            rank,
-            ranks,
-            options,
-        )
+        let label = format!("pointer {:?}", String::from_utf8_lossy(name));
+        Opening { path: None, label, name, rank, ranks, options }.open()
+    }
+}
+
+struct Opening<'a> {
+    path: Option<&'a Path>,
+    label: String,
+    name: &'a [u8],
+    rank: u32,
+    ranks: u32,
+    options: &'a Options,
+}
+
+impl Opening<'_> {
+    fn open(&self) -> Result<SharedFile> {
+        let Self { label, rank, ranks, .. } = self;
+        self.meet().context(|| format!("cannot open {label} as rank {rank} of {ranks}"))
     }
 
-    fn meet(
-        path: Option<&Path>,
-        label: String,
-        name: &[u8],
-        rank: u32,
-        ranks: u32,
-        options: &Options,
-    ) -> Result<Self> {
-        let meet = || {
-            group::check_rank(rank, ranks)?;
-            ensure!(
-                path.is_some()
-                    || !options.append && !options.truncate && options.write_behind != Some(true),
-                InvalidArgument,
-                "append, truncate and write-behind need a file"
-            );
-            let is_behind =
-                path.is_some() && settings::switch(options.write_behind, "MAPMOOR_WRITE_BEHIND")?;
-            let how = if is_behind { ", with write-behind" } else { "" };
-            settings::log(format_args!("sharedfp {label} as rank {rank} of {ranks}{how}"))?;
+    fn meet(&self) -> Result<SharedFile> {
+        let Self { path, ref label, rank, ranks, options, .. } = *self;
+        group::check_rank(rank, ranks)?;
+        let lanes = self.has_write_behind()?.then(|| Lanes::new(ranks));
+        let request = self.request(lanes)?;
+        log::check_setting()?;
+        let how = if lanes.is_some() { ", with write-behind" } else { "" };
+        log!("sharedfp {label} as rank {rank} of {ranks}{how}");
 
-            let lanes = is_behind.then(|| Lanes::new(ranks));
-            let size = lanes.map_or(size_of::<Board>() as u64, |lanes| lanes.end());
-            let terms = Terms {
-                place: Place::anonymous(name)?,
-                ranks,
-                size,
-                purpose: Purpose::FilePointer,
-            };
-            let patience = Patience {
-                timeout: settings::timeout(options.timeout)?,
-                progress: options.progress.clone(),
-            };
-            // A rank that cannot open the file still comes to the meeting, to say so.
-            let file = path.map(|path| DataFile::open(path, options)).transpose();
-            let group = Group::join(Request {
-                terms,
-                rank,
-                mode: Mode::PRIVATE,
-                huge_pages: crate::HugePages::Off,
-                patience,
-            });
-            let mut group =
-                group.or_else(|error| file.as_ref().map_err(Clone::clone).and(Err(error)))?;
-            let file = if is_behind { exit::prepare().and(file) } else { file };
-            Pointer(&group).open(
-                file.as_ref().map(Option::as_ref).map_err(Clone::clone),
-                options,
-                is_behind,
-            )?;
-            // Such a host's programs must be able to open as many files as before, and it has its own
-            // ways of dealing with a death.
-            if options.progress.is_some() {
-                group.spare_descriptor();
-            }
-            Ok((group, file?, lanes.map(Ring::new)))
+        // A rank that fails from here on still comes to the meeting, so that all fail at once.
+        let prepare = || {
+            let write_behind = lanes
+                .map(|lanes| exit::prepare().and_then(|()| write_behind::State::new(lanes)))
+                .transpose()?;
+            Ok((path.map(|path| DataFile::open(path, options)).transpose()?, write_behind))
         };
-        let (group, file, ring) =
-            meet().context(|| format!("cannot open {label} as rank {rank} of {ranks}"))?;
-        let handle = Arc::new(Handle { group, file, ring, label });
-        if handle.ring.is_some() {
+        let ((file, write_behind), readiness): (_, Result<()>) = match prepare() {
+            Ok(prepared) => (prepared, Ok(())),
+            Err(error) => ((None, None), Err(error)),
+        };
+        // This rank's own failure says more than whatever follows from it.
+        let mut group =
+            Group::join(request).map_err(|error| readiness.clone().err().unwrap_or(error))?;
+        Pointer::of(&group).open(readiness.map(|()| file.as_ref()), options, lanes.is_some())?;
+        // A host must be able to open as many files with a shared pointer as without.
+        group.close_file_if_scarce();
+        let handle = Arc::new(Handle { group, file, write_behind, label: label.clone() });
+        if lanes.is_some() {
             exit::register(&handle);
         }
-        Ok(Self(handle))
+        Ok(SharedFile(handle))
+    }
+
+    fn has_write_behind(&self) -> Result<bool> {
+        let Options { append, truncate, write_behind, .. } = *self.options;
+        if self.path.is_some() {
+            return settings::switch(write_behind, "MAPMOOR_WRITE_BEHIND");
+        }
+        let needs_file = append || truncate || write_behind == Some(true);
+        ensure!(!needs_file, InvalidArgument, "append, truncate and write-behind need a file");
+        Ok(false)
+    }
+
+    fn request(&self, lanes: Option<Lanes>) -> Result<Request> {
+        Ok(Request {
+            spec: GroupSpec {
+                name: SegmentName::anonymous(self.name)?,
+                ranks: self.ranks,
+                size: lanes.map_or(size_of::<Header>() as u64, |lanes| lanes.end()),
+                purpose: Purpose::FilePointer,
+            },
+            rank: self.rank,
+            permissions: Permissions::PRIVATE,
+            huge_pages: HugePages::Off,
+            policy: WaitPolicy {
+                timeout: settings::timeout(self.options.timeout)?,
+                progress: self.options.progress.clone(),
+            },
+            size_option: Some("write-behind"),
+        })
     }
 }

@@ -44,6 +44,6 @@ pub struct Options {
     pub write_behind: Option<bool>,
     /// How long to wait for ranks to arrive. By default `MAPMOOR_TIMEOUT`, or a minute.
     pub timeout: Option<Duration>,
-    /// Called during collective waits, in place of sleeping.
+    /// Called while waiting for other ranks.
     pub progress: Option<Progress>,
 }

@@ -1,17 +1,15 @@
 //! The pointer itself, and the collective calls that move it.
 //!
-//! Each call is one exchange. Its leader decides for all, and gives each rank an outcome and a
-//! number, so that all ranks fail alike.
+//! In each call the last rank to arrive decides for all. It gives each rank an outcome and a number,
+//! so that all ranks fail alike.
 
 use std::io;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 
 use super::file::DataFile;
-use super::position::{self, MAX_POSITION};
+use super::position::{MAX_POSITION, Position};
 use super::{Access, Options, Whence, layout};
 use crate::error::{Context, ensure, error};
-use crate::group::{Group, Parcel};
+use crate::group::{Group, Payload};
 use crate::{Error, Result};
 
 /// The most that one call takes, 1 PiB: all ranks at once cannot wrap the pointer around.
@@ -33,10 +31,10 @@ const OUT_OF_RANGE: u64 = 3;
 /// With the system's error number.
 const REFUSED: u64 = 4;
 /// In place of a rank's arguments, if it cannot take part.
-const ABSTAINS: Parcel = [u64::MAX; 2];
+const ABSTAINS: Payload = [u64::MAX; 2];
 
 #[derive(Clone, Copy)]
-pub struct Pointer<'a>(pub &'a Group);
+pub struct Pointer<'a>(&'a Group);
 
 fn check_amount(amount: u64) -> Result<()> {
     ensure!(
@@ -51,31 +49,36 @@ fn out_of_range() -> Error {
     error!(OutOfRange, "the pointer would be before the start, or past 2^63 - 1, so it stays")
 }
 
-fn refused(error: io::Error) -> Parcel {
+fn refused(error: io::Error) -> Payload {
     [REFUSED, error.raw_os_error().unwrap_or(0) as u64]
 }
 
 /// The one set of arguments that all ranks gave.
-fn unanimous(parcels: &[Parcel]) -> Result<Parcel, Parcel> {
-    let odd = parcels.iter().position(|&parcel| parcel != parcels[0]);
-    odd.map_or(Ok(parcels[0]), |rank| Err([DIFFERS, rank as u64]))
+fn unanimous(payloads: &[Payload]) -> Result<Payload, Payload> {
+    let odd = payloads.iter().position(|&payload| payload != payloads[0]);
+    odd.map_or(Ok(payloads[0]), |rank| Err([DIFFERS, rank as u64]))
 }
 
 impl<'a> Pointer<'a> {
     #[inline]
-    fn word(self) -> &'a AtomicU64 {
-        &layout::board(self.0.memory()).pointer.bytes
+    pub fn of(group: &'a Group) -> Self {
+        Self(group)
+    }
+
+    #[inline]
+    fn word(self) -> &'a Position {
+        &layout::header(self.0.memory()).position
     }
 
     pub fn position(self) -> u64 {
-        self.word().load(Relaxed)
+        self.word().get()
     }
 
     /// Takes the next `amount` bytes, and gives their offset.
     #[inline]
     pub fn advance(self, amount: u64) -> Result<u64> {
         check_amount(amount)?;
-        position::take(self.word(), amount).ok_or_else(out_of_range)
+        self.word().take(amount).ok_or_else(out_of_range)
     }
 
     /// Runs one collective call. A rank whose `arguments` are an error still takes part, so that the
@@ -83,17 +86,18 @@ impl<'a> Pointer<'a> {
     fn collective(
         self,
         call: u32,
-        arguments: Result<Parcel>,
-        lead: &dyn Fn(&mut [Parcel]) -> Result<(), Parcel>,
+        arguments: Result<Payload>,
+        lead: &dyn Fn(&mut [Payload]) -> Result<(), Payload>,
     ) -> Result<u64> {
-        let outcome = self.0.exchange(call, *arguments.as_ref().unwrap_or(&ABSTAINS), &|parcels| {
-            let failed = parcels.iter().position(|&parcel| parcel == ABSTAINS);
-            if let Err(failure) =
-                failed.map_or_else(|| lead(parcels), |rank| Err([FAILED, rank as u64]))
-            {
-                parcels.fill(failure);
-            }
-        });
+        let outcome =
+            self.0.exchange(call, *arguments.as_ref().unwrap_or(&ABSTAINS), &|payloads| {
+                let failed = payloads.iter().position(|&payload| payload == ABSTAINS);
+                if let Err(failure) =
+                    failed.map_or_else(|| lead(payloads), |rank| Err([FAILED, rank as u64]))
+                {
+                    payloads.fill(failure);
+                }
+            });
         arguments?;
         match outcome? {
             [DONE, position] if position <= MAX_POSITION => Ok(position),
@@ -112,9 +116,9 @@ impl<'a> Pointer<'a> {
         }
     }
 
-    fn set(self, parcels: &mut [Parcel], position: u64) -> Result<(), Parcel> {
-        self.word().store(position, Relaxed);
-        parcels.fill([DONE, position]);
+    fn set(self, payloads: &mut [Payload], position: u64) -> Result<(), Payload> {
+        self.word().set(position);
+        payloads.fill([DONE, position]);
         Ok(())
     }
 
@@ -123,23 +127,23 @@ impl<'a> Pointer<'a> {
         self,
         file: Result<Option<&DataFile>>,
         options: &Options,
-        is_behind: bool,
+        has_write_behind: bool,
     ) -> Result<()> {
         // Any rank may have to write the others' pending records.
-        let cannot_flush = is_behind && options.access == Access::ReadOnly;
+        let cannot_flush = has_write_behind && options.access == Access::ReadOnly;
         let flags = u64::from(options.append)
             | u64::from(options.truncate) << 1
             | u64::from(cannot_flush) << 2;
         let own = file.as_ref().ok().copied().flatten();
-        let arguments = file.map(|file| [flags, file.map_or(0, |file| file.identity)]);
-        let outcome = self.collective(OPEN, arguments, &|parcels| {
-            unanimous(parcels)?;
+        let arguments = file.map(|file| [flags, file.map_or(0, DataFile::identity)]);
+        let outcome = self.collective(OPEN, arguments, &|payloads| {
+            unanimous(payloads)?;
             let start = match own {
                 Some(file) if options.truncate => file.truncate().map(|()| 0),
                 Some(file) if options.append => file.len(),
                 _ => Ok(0),
             };
-            self.set(parcels, start.map_err(refused)?)
+            self.set(payloads, start.map_err(refused)?)
         });
         outcome.map(drop)
     }
@@ -147,11 +151,11 @@ impl<'a> Pointer<'a> {
     /// Takes consecutive ranges in rank order, and gives this rank's offset.
     pub fn advance_ordered(self, amount: Result<u64>) -> Result<u64> {
         let arguments = amount.and_then(|amount| check_amount(amount).map(|()| [0, amount]));
-        self.collective(ORDERED, arguments, &|parcels| {
-            let total = parcels.iter().map(|&[_, amount]| amount.min(MAX_AMOUNT)).sum();
-            let mut next = position::take(self.word(), total).ok_or([OUT_OF_RANGE, 0])?;
-            for parcel in parcels {
-                let [_, amount] = std::mem::replace(parcel, [DONE, next]);
+        self.collective(ORDERED, arguments, &|payloads| {
+            let total = payloads.iter().map(|&[_, amount]| amount.min(MAX_AMOUNT)).sum();
+            let mut next = self.word().take(total).ok_or([OUT_OF_RANGE, 0])?;
+            for payload in payloads {
+                let [_, amount] = std::mem::replace(payload, [DONE, next]);
                 next += amount.min(MAX_AMOUNT);
             }
             Ok(())
@@ -162,8 +166,8 @@ impl<'a> Pointer<'a> {
     pub fn seek(self, to: Result<(i64, Whence)>, file: Option<&DataFile>) -> Result<u64> {
         let own = to.as_ref().ok().copied();
         let arguments = to.map(|(offset, whence)| [whence as u64, offset as u64]);
-        self.collective(SEEK, arguments, &|parcels| {
-            unanimous(parcels)?;
+        self.collective(SEEK, arguments, &|payloads| {
+            unanimous(payloads)?;
             let (offset, whence) = own.ok_or([FAILED, self.0.rank().into()])?;
             let base = match (whence, file) {
                 (Whence::Current, _) => self.position(),
@@ -172,7 +176,7 @@ impl<'a> Pointer<'a> {
             };
             let position =
                 base.checked_add_signed(offset).filter(|&position| position <= MAX_POSITION);
-            self.set(parcels, position.ok_or([OUT_OF_RANGE, 0])?)
+            self.set(payloads, position.ok_or([OUT_OF_RANGE, 0])?)
         })
     }
 

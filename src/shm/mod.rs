@@ -19,29 +19,30 @@ pub use options::{Backend, Meeting, Options};
 
 use crate::error::{Context, ensure, error};
 use crate::group::{self, Group};
-use crate::segment::named::Named;
-use crate::segment::{place, space};
+use crate::log::{self, log};
+use crate::segment::named::NamedSegment;
+use crate::segment::{name, reserve};
 use crate::sys::region::Region;
 use crate::sys::{self, memory};
 use crate::units::Bytes;
-use crate::{HugePages, Result, settings};
+use crate::{HugePages, Result, hash};
 
 /// The most ranks in a group.
-pub const MAX_RANKS: u32 = crate::segment::control::MAX_RANKS;
+pub const MAX_RANKS: u32 = group::MAX_RANKS;
 
 /// Up to this size, every rank is expected to touch most pages.
 const PREFAULT_LIMIT: u64 = 4 << 20;
 
 /// A name that no other group has, in any back end. One rank makes it and tells the others.
 pub fn unique_name() -> Result<String> {
-    Ok(format!("/mapmoor-{:020x}", u128::from_ne_bytes(place::random()?) >> 48))
+    name::unique_name()
 }
 
 /// A number that is equal in processes that can meet through the default back end, which are those
 /// of one user on one machine and in one network namespace.
 pub fn scope() -> Result<u64> {
     let facts = sys::meeting::scope().context(|| "cannot identify this machine, through /proc")?;
-    Ok(place::digest(&[&facts]) as u64)
+    Ok(hash::digest(&[&facts]) as u64)
 }
 
 /// A rank's hold on a segment. Dropping it releases the segment, without waiting for other ranks.
@@ -67,16 +68,15 @@ impl Shm {
         options: &Options,
     ) -> Result<Self> {
         let name = name.as_ref();
-        let label =
-            format_args!("shm {:?} as rank {rank} of {ranks}", String::from_utf8_lossy(name))
-                .to_string();
+        let label = format!("shm {:?} as rank {rank} of {ranks}", String::from_utf8_lossy(name));
         let get = || {
             group::check_rank(rank, ranks)?;
             ensure!(size > 0, InvalidArgument, "the size is 0");
-            settings::log(format_args!("{label}: {}, {:?}", Bytes(size), options.backend))?;
+            log::check_setting()?;
+            log!("{label}: {}, {:?}", Bytes(size), options.backend);
             let Some(request) = options.request(name, rank, ranks, size)? else {
                 let huge_pages = HugePages::or_default(options.huge_pages)?;
-                return Ok(Memory::Private(space::private(size, huge_pages)?));
+                return Ok(Memory::Private(reserve::private(size, huge_pages)?));
             };
             let group = Group::join(request)?;
             if size <= PREFAULT_LIMIT {
@@ -106,14 +106,14 @@ impl Shm {
 
     /// The descriptor of a POSIX segment, which stays this handle's, or the id of a System V one.
     pub fn system_id(&self) -> Result<i64> {
-        let id = self.group()?.segment().map(Named::system_id);
+        let id = self.group()?.segment().map(NamedSegment::system_id);
         id.ok_or_else(|| error!(Unsupported, "only POSIX and System V segments have an id"))
     }
 
     /// Waits until every rank has called this. What each wrote before is then seen by all.
     pub fn barrier(&self) -> Result<()> {
         let group = self.group()?;
-        group.barrier().context(|| format!("cannot pass the barrier of {}", group.terms().place))
+        group.barrier().context(|| format!("cannot pass the barrier of {}", group.spec().name))
     }
 
     fn group(&self) -> Result<&Group> {

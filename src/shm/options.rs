@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use crate::error::ensure;
-use crate::group::{Patience, Request, TABLE_ENTRY};
-use crate::segment::access::Mode;
-use crate::segment::control::{Purpose, Terms};
-use crate::segment::place::Place;
+use crate::group::{GroupSpec, Purpose, Request};
+use crate::segment::access::Permissions;
+use crate::segment::name::SegmentName;
+use crate::wait::WaitPolicy;
 use crate::{HugePages, Result, range, settings};
 
 /// Where a segment's memory comes from.
@@ -67,10 +67,10 @@ impl Options {
         ranks: u32,
         size: u64,
     ) -> Result<Option<Request>> {
-        let mode = self.mode.map_or(Ok(Mode::PRIVATE), Mode::new)?;
+        let permissions = self.mode.map_or(Ok(Permissions::PRIVATE), Permissions::new)?;
         ensure!(
             matches!(self.backend, Backend::Posix | Backend::SystemV)
-                || mode == Mode::PRIVATE && self.meeting == Meeting::All,
+                || permissions == Permissions::PRIVATE && self.meeting == Meeting::All,
             InvalidArgument,
             "other users and MPICH2 ranks can only share a POSIX or System V segment"
         );
@@ -79,26 +79,25 @@ impl Options {
             InvalidArgument,
             "a key is for the System V back end, and is not 0"
         );
-        let place = match self.backend {
-            Backend::Anonymous => Place::anonymous(name)?,
-            Backend::Posix => Place::posix(name)?,
-            Backend::SystemV => Place::system_v(name, self.key.unwrap_or(0))?,
+        let name = match self.backend {
+            Backend::Anonymous => SegmentName::anonymous(name)?,
+            Backend::Posix => SegmentName::posix(name)?,
+            Backend::SystemV => SegmentName::system_v(name, self.key.unwrap_or(0))?,
             Backend::Private => return Ok(None),
         };
         range::addressable(size)?;
-        let (purpose, size) = match self.meeting {
-            Meeting::All => (Purpose::Segment, size),
-            Meeting::Mpich2Table => (Purpose::Mpich2Table, size + u64::from(ranks) * TABLE_ENTRY),
-            Meeting::Mpich2Plain => (Purpose::Mpich2Plain, size),
+        let purpose = match self.meeting {
+            Meeting::All => Purpose::Segment,
+            Meeting::Mpich2Table => Purpose::Mpich2Table,
+            Meeting::Mpich2Plain => Purpose::Mpich2Plain,
         };
-        let patience = Patience { timeout: settings::timeout(self.timeout)?, progress: None };
-        let huge_pages = HugePages::or_default(self.huge_pages)?;
         Ok(Some(Request {
-            terms: Terms { place, ranks, size, purpose },
+            spec: GroupSpec { name, ranks, size: size + purpose.extra_size(ranks), purpose },
             rank,
-            mode,
-            huge_pages,
-            patience,
+            permissions,
+            policy: WaitPolicy { timeout: settings::timeout(self.timeout)?, progress: None },
+            huge_pages: HugePages::or_default(self.huge_pages)?,
+            size_option: None,
         }))
     }
 }

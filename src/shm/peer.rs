@@ -4,7 +4,7 @@ use std::io;
 
 use super::Shm;
 use crate::error::{Context, ensure};
-use crate::sys::peer;
+use crate::sys::{OutBuffer, peer};
 use crate::{ErrorKind, Result, range};
 
 impl Shm {
@@ -15,8 +15,17 @@ impl Shm {
 
     /// Fills `into` from `address` in the memory of the process that is `rank`.
     pub fn peer_read(&self, rank: u32, address: u64, into: &mut [u8]) -> Result<()> {
+        self.peer_read_into(rank, address, into.into())
+    }
+
+    pub(crate) fn peer_read_into(
+        &self,
+        rank: u32,
+        address: u64,
+        mut into: OutBuffer<'_>,
+    ) -> Result<()> {
         let len = into.len();
-        self.transfer(rank, address, len, |pid, at, done| peer::read(pid, at, &mut into[done..]))
+        self.transfer(rank, address, len, |pid, at, done| peer::read(pid, at, into.skip(done)))
             .context(|| format!("cannot read {len} bytes at {address:#x} in rank {rank}"))
     }
 
@@ -24,10 +33,11 @@ impl Shm {
     ///
     /// # Safety
     /// That process, which may be this one, must expect those bytes to change.
-    #[allow(unsafe_code, reason = "only the contract is unsafe")]
+    #[allow(unsafe_code, reason = "passes its caller's promise on")]
     pub unsafe fn peer_write(&self, rank: u32, address: u64, from: &[u8]) -> Result<()> {
         self.transfer(rank, address, from.len(), |pid, at, done| {
-            peer::write(pid, at, &from[done..])
+            // SAFETY: the caller's promise.
+            unsafe { peer::write(pid, at, &from[done..]) }
         })
         .context(|| format!("cannot write {} bytes at {address:#x} in rank {rank}", from.len()))
     }

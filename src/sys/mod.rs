@@ -1,34 +1,45 @@
-//! Every call to the operating system. Each system offers the same modules, with the same items.
+//! Every call to the operating system.
+//!
+//! `port.rs` lists what each system's folder must provide. The other files here are the same on
+//! all systems.
+
+pub mod deadline;
+pub mod fork;
+pub mod huge_types;
+mod out_buffer;
+mod port;
+pub mod portable;
+pub mod region;
+pub mod shared_types;
 
 #[cfg(target_os = "android")]
 mod android;
 #[cfg(target_os = "macos")]
 mod darwin;
-pub mod huge_types;
 #[cfg(linux_kernel)]
 mod linux;
-pub mod region;
-pub mod shared_types;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
 mod windows;
 
-/// The atomics of protocols between processes. The model checker puts its own in their place.
+#[cfg(target_os = "macos")]
+use darwin as os;
+#[cfg(linux_kernel)]
+use linux as os;
+pub use out_buffer::OutBuffer;
+pub use port::{
+    descriptor, file, file_map, futex, huge, huge_facts, lock, meeting, memory, peer, posix,
+    process, shared_file, sysv, thread, user,
+};
+#[cfg(windows)]
+use windows as os;
+
+/// What the protocols between processes synchronise with. The models put loom's in their place.
 pub mod sync {
     pub use std::sync::atomic::{AtomicU32, AtomicU64, fence};
+    pub use std::sync::{Mutex, MutexGuard};
 }
-
-#[cfg(target_os = "android")]
-pub use android::*;
-#[cfg(target_os = "macos")]
-pub use darwin::*;
-#[cfg(linux_kernel)]
-pub use linux::*;
-#[cfg(unix)]
-pub use unix::*;
-#[cfg(windows)]
-pub use windows::*;
 
 /// The error for something that this system cannot do.
 #[cfg(not(target_os = "linux"))]

@@ -1,12 +1,15 @@
 //! Mapped memory that other processes may write at any time.
 
+use std::ffi::c_void;
 use std::ptr::{self, NonNull};
 use std::slice;
-use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use memmap2::MmapRaw;
 
-/// A mapping, touched only through atomics and raw copies. Going out of bounds panics.
+use super::OutBuffer;
+
+/// A mapping, touched only through atomics and [`racy_copy`]. Going out of bounds panics.
 pub struct Region {
     start: NonNull<u8>,
     len: usize,
@@ -61,18 +64,31 @@ impl Region {
         unsafe { self.start.add(offset) }
     }
 
+    /// Copies the bytes at `offset`. Those that another thread is writing may be old or new.
     #[inline]
-    pub fn read(&self, offset: usize, into: &mut [u8]) {
+    pub fn read(&self, offset: usize, mut into: OutBuffer<'_>) {
         let from = self.at(offset, into.len());
-        // SAFETY: both ranges are in bounds. A C caller's buffer may overlap the mapping.
-        unsafe { ptr::copy(from.as_ptr(), into.as_mut_ptr(), into.len()) }
+        // SAFETY: both ranges are in bounds.
+        unsafe { racy_copy(from.as_ptr(), into.as_mut_ptr(), into.len()) }
     }
 
     #[inline]
     pub fn write(&self, offset: usize, from: &[u8]) {
         assert!(self.writable);
-        // SAFETY: both ranges are in bounds. A C caller's buffer may overlap the mapping.
-        unsafe { ptr::copy(from.as_ptr(), self.at(offset, from.len()).as_ptr(), from.len()) }
+        // SAFETY: both ranges are in bounds.
+        unsafe { racy_copy(from.as_ptr(), self.at(offset, from.len()).as_ptr(), from.len()) }
+    }
+
+    /// The two little-endian words at `offset`, which is aligned for them.
+    #[inline]
+    pub fn read_pair(&self, offset: usize) -> [u64; 2] {
+        self.get::<[AtomicU64; 2]>(offset).each_ref().map(|word| u64::from_le(word.load(Relaxed)))
+    }
+
+    #[inline]
+    pub fn write_pair(&self, offset: usize, values: [u64; 2]) {
+        let words = self.get::<[AtomicU64; 2]>(offset);
+        words.iter().zip(values).for_each(|(word, value)| word.store(value.to_le(), Relaxed));
     }
 
     /// The `count` values at `offset`.
@@ -89,6 +105,25 @@ impl Region {
     pub fn get<T: Atomics>(&self, offset: usize) -> &T {
         &self.slice(offset, 1)[0]
     }
+}
+
+/// Copies bytes that other threads or processes may be reading or writing. The ranges may overlap.
+///
+/// A race with `ptr::copy` would be undefined, and Rust has no atomic copy. The C library's
+/// `memmove` is machine code that behaves as one, with each byte relaxed. It is called through a
+/// pointer that the compiler cannot follow, since it would treat a direct call as `ptr::copy`.
+///
+/// # Safety
+/// Both ranges are mapped, and `to` is writable.
+#[inline]
+unsafe fn racy_copy(from: *const u8, to: *mut u8, len: usize) {
+    type Copy = unsafe extern "C" fn(*mut c_void, *const c_void, usize) -> *mut c_void;
+    unsafe extern "C" {
+        fn memmove(to: *mut c_void, from: *const c_void, len: usize) -> *mut c_void;
+    }
+    static MEMMOVE: Copy = memmove;
+    // SAFETY: the static is valid, and the caller answers for the ranges.
+    unsafe { ptr::read_volatile(&MEMMOVE)(to.cast(), from.cast(), len) };
 }
 
 /// A type that can lie in shared memory.

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use super::meeting::{Host, Link};
+use super::meeting::{Connection, Listener};
 
 /// What the system says about a named segment.
 pub struct Facts {
@@ -17,7 +17,7 @@ pub struct Facts {
     pub is_blank: bool,
 }
 
-/// What the system knows about a System V segment.
+/// What the system says about a System V segment.
 #[derive(Clone, Copy, Debug)]
 pub struct Status {
     pub key: i32,
@@ -26,21 +26,22 @@ pub struct Status {
     pub mode: u32,
     pub attachments: u64,
     pub was_attached: bool,
+    /// 0 if the creator is in another PID namespace.
     pub creator_pid: u32,
     pub changed_at: u64,
 }
 
-/// The result of one try at a meeting's name.
-pub enum Approach {
-    /// Nobody had the name: this process now serves it.
-    Host(Host),
-    /// Another process serves it.
-    Guest(Link),
-    /// Its host is starting, ending or busy.
-    Again,
+/// What one try at a meeting's name has made of this process.
+pub enum Role {
+    /// Nobody had the name, and now this process does.
+    Listening(Listener),
+    /// Another process has it.
+    Connected(Connection),
+    /// That process is starting, ending or busy: try again.
+    Undecided,
 }
 
-/// What a guest finds on its link.
+/// What a connection has brought.
 pub enum Received {
     File(File),
     NotYet,

@@ -12,7 +12,8 @@ use crate::prepared;
 #[test]
 fn absurd_figures_in_meminfo_do_not_overflow() {
     prepared(|| {
-        fs::write("/dev/shm/meminfo", format!("SwapFree: {} kB\n", u64::MAX).repeat(2)).unwrap();
+        let table = format!("MemAvailable: {0} kB\nSwapFree: {0} kB\n", u64::MAX);
+        fs::write("/dev/shm/meminfo", table).unwrap();
         shell("mount --bind /dev/shm/meminfo /proc/meminfo");
         let mut options = Options::default();
         options.backend = Backend::Private;

@@ -1,10 +1,9 @@
 //! Older kernels and containers' filters: each missing call has a fallback, or a clear error.
 
-use std::fs;
 use std::time::Duration;
 
 use libc::*;
-use mapmoor::{ErrorKind, Result, inventory};
+use mapmoor::{ErrorKind, Result};
 
 use crate::common::{assert_fails, is_sanitized, shell, skip};
 use crate::filter::{self, Call};
@@ -24,16 +23,15 @@ fn without(is_missing: fn(Call) -> bool, error: c_int, check: impl Fn(&str, Resu
             is_missing(call).then_some(error)
         });
         check(job.name, results.remove(0));
-        // A control file is removed only under its lock, so with no locks an empty one stays.
-        assert!(names().iter().all(|name| fs::read(name).is_ok_and(|bytes| bytes.is_empty())));
-        inventory::remove_stale().unwrap();
         assert_eq!(names(), [""; 0]);
     }
     assert!(was_missed);
 }
 
-fn is_group(job: &str) -> bool {
-    job.starts_with("sh") && job != "shm_private"
+/// Whether a job needs file locks and `/proc`.
+fn needs_control_data(job: &str) -> bool {
+    // The one with MPICH2's table does without them, as its original does.
+    job.starts_with("sh") && !["shm_private", "shm_table"].contains(&job)
 }
 
 #[test]
@@ -78,7 +76,7 @@ fn without_open_file_locks_groups_say_why_not() {
     let is_lock = |call: Call| {
         call.number == SYS_fcntl && (F_OFD_GETLK..=F_OFD_SETLKW).contains(&(call.arguments[1] as _))
     };
-    let check = |job: &str, result| match is_group(job) {
+    let check = |job: &str, result| match needs_control_data(job) {
         true => assert_fails(result, ErrorKind::Unsupported, &["lock", "Linux 3.15"]),
         false => result.unwrap(),
     };
@@ -108,12 +106,15 @@ fn without_proc_and_sys_groups_say_why_not_and_the_rest_works() {
         for job in JOBS {
             note_step(format!("{} runs", job.name));
             let result = (job.work)(Task { ranks: 1, ..job.task(0, 0) }).map(drop);
-            match job.name.starts_with("sh") {
+            // That one asks for the scope.
+            match needs_control_data(job.name) || job.name == "shm_private" {
                 true => assert_fails(result, ErrorKind::NotFound, &["/proc"]),
                 false => result.unwrap(),
             }
         }
         shell("umount /proc");
+        // That name is its caller's to remove.
+        shell("rm /dev/shm/job-0");
         assert_eq!(names(), [""; 0]);
     });
 }

@@ -221,19 +221,43 @@ fn thousands_of_opens_leak_nothing() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn a_host_s_many_pointers_take_few_descriptors_and_still_notice_a_death() {
-    let open = |name: &str, rank| {
+fn many_pointers_take_few_descriptors_and_still_tell_the_living_from_the_dead() {
+    use std::os::unix::process::CommandExt;
+
+    use nix::sys::resource::{Resource::RLIMIT_NOFILE, setrlimit};
+    let open = |rank, has_progress: bool| {
         let mut options = Options::default();
-        options.progress = Some(Progress::new(|| ControlFlow::Continue(())));
-        let open = |_| SharedFile::open_pointer(name, rank, 2, &options).unwrap();
-        (0..150).map(open).collect::<Vec<_>>()
+        options.progress = has_progress.then(|| Progress::new(|| ControlFlow::Continue(())));
+        let open = |_| SharedFile::open_pointer("many", rank, 2, &options).unwrap();
+        (0..100).map(open).collect::<Vec<_>>()
     };
-    let role = common::role("peer", |_| drop((open("many", 1), common::listen())));
+    let role = common::role("peer", |_| {
+        let pointers = open(1, false);
+        // Several ticks, at which the other rank looks for this one.
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        pointers[99].advance_ordered(1).unwrap();
+        common::listen();
+        panic!("{}", std::process::Command::new("cat").exec());
+    });
+    if common::is_emulated() {
+        return common::skip("an emulator stands between the library and the kernel");
+    }
     common::isolated(|| {
-        let (peer, pointers) = (role.spawn(&[]), open("many", 0));
-        assert!(common::held()[0] < 70);
-        peer.kill();
-        assert_fails(pointers[149].advance_ordered(1), PeerGone, &["rank 1 died"]);
+        setrlimit(RLIMIT_NOFILE, 1024, 1024).unwrap();
+        for (has_progress, is_killed) in
+            [(true, true), (false, true), (true, false), (false, false)]
+        {
+            let (mut peer, pointers) = (role.spawn(&[]), open(0, has_progress));
+            assert!(common::held()[0] < 70);
+            pointers[99].advance_ordered(1).unwrap();
+            match is_killed {
+                true => peer.kill(),
+                false => peer.tell("exec"),
+            }
+            for pointer in [&pointers[0], &pointers[99]] {
+                assert_fails(pointer.advance_ordered(1), PeerGone, &["rank 1 died"]);
+            }
+        }
     });
 }
 

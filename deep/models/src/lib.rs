@@ -9,12 +9,12 @@ mod cursor;
 #[allow(unused_imports, unused_macros)]
 #[path = "../../../src/error.rs"]
 mod error;
-#[path = "../../../src/sharedfp/flush_lock.rs"]
-mod flush_lock;
-#[path = "../../../src/sharedfp/lane.rs"]
-mod lane;
-#[path = "../../../src/sharedfp/position.rs"]
-mod position;
+#[path = "../../../src/sharedfp"]
+mod sharedfp {
+    pub mod layout;
+    pub mod position;
+    pub mod ring;
+}
 
 mod of_barrier;
 mod of_ranges;

@@ -27,12 +27,12 @@ fn pass(barrier: &Barrier, round: u32, ranks: u32, lead: impl FnOnce()) -> Round
 fn exchange<const RANKS: usize, const ROUNDS: u32>() {
     futex::boot();
     let shared = Rc::new((Barrier::default(), [0; RANKS].map(Cell::new)));
-    ranks(RANKS as u32, &shared, |(barrier, parcels), rank| {
+    ranks(RANKS as u32, &shared, |(barrier, payloads), rank| {
         for round in 0..ROUNDS {
-            parcels[rank as usize].set(1 + round + rank);
-            let double = || parcels.iter().for_each(|parcel| parcel.set(2 * parcel.get()));
+            payloads[rank as usize].set(1 + round + rank);
+            let double = || payloads.iter().for_each(|payload| payload.set(2 * payload.get()));
             assert_eq!(pass(barrier, round, RANKS as u32, double), Round::Open);
-            assert_eq!(parcels[rank as usize].get(), 2 * (1 + round + rank));
+            assert_eq!(payloads[rank as usize].get(), 2 * (1 + round + rank));
         }
     });
 }
@@ -48,17 +48,17 @@ fn three_ranks_do_so_in_one_round() {
 }
 
 #[test]
-fn all_ranks_agree_on_whether_a_round_opened_or_broke() {
+fn all_ranks_agree_on_whether_a_round_opened_or_was_poisoned() {
     explore(2, || {
         futex::boot();
         let outcomes = ranks(3, &Rc::new(Barrier::default()), |barrier, rank| match rank {
             0 => {
-                barrier.shatter(0, NonZeroU16::MIN);
+                barrier.poison(0, NonZeroU16::MIN);
                 barrier.look(0)
             }
             _ => pass(barrier, 0, 2, || ()),
         });
-        assert!(matches!(outcomes[1], Round::Open | Round::Broken(_)));
+        assert!(matches!(outcomes[1], Round::Open | Round::Poisoned(_)));
         assert_eq!(outcomes, [outcomes[1]; 3]);
     });
 }

@@ -4,19 +4,20 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::position::{self, MAX_POSITION};
+use crate::cursor::Cursor;
+use crate::sharedfp::position::{MAX_POSITION, Position};
 use crate::sys::sync::AtomicU64;
-use crate::{cursor, explore, ranks};
+use crate::{explore, ranks};
 
 /// The ranges that were given out follow each other from `start`, and the word is at their end.
-fn assert_tiled(taken: Vec<Option<Range<u64>>>, start: u64, word: &AtomicU64, limit: u64) {
+fn assert_tiled(taken: Vec<Option<Range<u64>>>, start: u64, word: u64, limit: u64) {
     let mut taken: Vec<_> = taken.into_iter().flatten().collect();
     taken.sort_by_key(|range| range.start);
     let end = taken.iter().fold(start, |next, range| {
         assert_eq!(range.start, next);
         range.end
     });
-    assert_eq!(word.load(Relaxed), end);
+    assert_eq!(word, end);
     assert!(end <= limit);
 }
 
@@ -26,21 +27,22 @@ fn an_arena_gives_each_byte_once_and_refuses_only_what_does_not_fit() {
         let word = Rc::new(AtomicU64::new(0));
         let taken = ranks(3, &word, |word, rank| {
             let len = [3, 4, 6][rank as usize];
-            cursor::advance(word, len, 10, 10).ok().map(|start| start..start + len)
+            Cursor::new(word, 10).advance(len, 10).ok().map(|start| start..start + len)
         });
         assert_eq!(taken.iter().flatten().count(), 2);
-        assert_tiled(taken, 0, &word, 10);
+        assert_tiled(taken, 0, word.load(Relaxed), 10);
     });
 }
 
 #[test]
 fn a_pointer_gives_each_byte_once_while_calls_that_pass_its_limit_are_undone() {
     explore(4, || {
-        let word = Rc::new(AtomicU64::new(MAX_POSITION - 10));
+        let word = Rc::new(Position::default());
+        word.set(MAX_POSITION - 10);
         let taken = ranks(3, &word, |word, rank| {
             let amount = [3, 4, 11][rank as usize];
-            position::take(word, amount).map(|start| start..start + amount)
+            word.take(amount).map(|start| start..start + amount)
         });
-        assert_tiled(taken, MAX_POSITION - 10, &word, MAX_POSITION);
+        assert_tiled(taken, MAX_POSITION - 10, word.get(), MAX_POSITION);
     });
 }

@@ -1,9 +1,11 @@
 //! Android has no System V segments, and so no arenas.
 
 use std::convert::Infallible;
+use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use crate::sys::descriptor::CloseOnFork;
 use crate::sys::region::Region;
 use crate::sys::shared_types::Status;
 use crate::sys::unsupported;
@@ -17,6 +19,14 @@ pub fn key_of(_path: &Path, _project: u8) -> io::Result<i32> {
 }
 
 pub fn key_space() -> io::Result<u64> {
+    refuse()
+}
+
+pub fn key_spaces_in_use() -> io::Result<Vec<u64>> {
+    refuse()
+}
+
+pub fn try_lock_table(_is_exclusive: bool) -> io::Result<Option<CloseOnFork<File>>> {
     refuse()
 }
 

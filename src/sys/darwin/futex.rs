@@ -12,7 +12,6 @@ unsafe extern "C" {
     fn __ulock_wake(operation: u32, word: *mut u32, unused: u64) -> i32;
 }
 
-/// Sleeps while `word` holds `expected`, for at most `limit`. It may return early for no reason.
 pub fn wait(word: &AtomicU32, expected: u32, limit: Duration) {
     // 0 would mean for ever.
     let limit = limit.as_micros().clamp(1, u32::MAX.into()) as u32;
@@ -20,7 +19,6 @@ pub fn wait(word: &AtomicU32, expected: u32, limit: Duration) {
     unsafe { __ulock_wait(COMPARE_AND_WAIT_SHARED, word.as_ptr(), expected.into(), limit) };
 }
 
-/// Wakes every process that sleeps on `word`.
 pub fn wake_all(word: &AtomicU32) {
     // SAFETY: the kernel uses the word only as a key.
     unsafe { __ulock_wake(COMPARE_AND_WAIT_SHARED | WAKE_ALL, word.as_ptr(), 0) };

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use nix::errno::Errno;
 
-pub use crate::sys::huge_types::Residency;
+use crate::sys::huge_types::Residency;
 use crate::sys::process::page_size;
 pub use crate::sys::unix::pages::Pages;
 use crate::sys::unix::pages::{PRIVATE_ZEROS, pointer};
@@ -27,12 +27,10 @@ impl Pages {
         Self::aligned(length, alignment, PRIVATE_ZEROS, -1)
     }
 
-    /// All memory is on node 0.
     pub fn bind(&self, node: u32) -> io::Result<()> {
         if node == 0 { Ok(()) } else { Err(io::ErrorKind::InvalidInput.into()) }
     }
 
-    /// Makes every page of a new mapping present.
     pub fn populate(&mut self, page_size: usize) -> io::Result<()> {
         // SAFETY: the memory is ours, writable, and still all zeros.
         self.range()

@@ -1,7 +1,7 @@
-//! Finding a meeting's host: a socket in the user's own folder.
+//! Meeting at a socket in the user's own folder.
 //!
-//! The host is whoever locks the file beside it. A host that is killed leaves both, for the next
-//! one of that name to replace.
+//! The listener is whoever locks the file beside it. One that is killed leaves both, for the next
+//! listener of that name to replace.
 
 use std::fs::{self, File};
 use std::io;
@@ -13,45 +13,48 @@ use std::time::Duration;
 
 use nix::errno::Errno;
 
-use super::{presence, shared};
-use crate::sys::fork::Withheld;
-pub use crate::sys::shared_types::{Approach, Received};
-pub use crate::sys::unix::link::Link;
-use crate::sys::unix::link::sleep_until_readable;
+use super::lock::try_lock;
+use super::{shared_file, user};
+use crate::sys::shared_types::Role;
+pub use crate::sys::unix::connection::Connection;
+use crate::sys::unix::connection::sleep_until_readable;
+use crate::sys::unix::descriptor::{CloseOnFork, above_stdio};
+use crate::sys::unix::file;
 
-pub fn approach(name: &str) -> io::Result<Approach> {
+pub fn listen_or_connect(name: &str) -> io::Result<Role> {
     // Short, since the whole path has at most 103 bytes.
-    let [socket, lock] = ["s", "l"].map(|kind| shared::path(format!("{name}.{kind}").as_bytes()));
-    let claim = Withheld::open(|| {
-        File::options().write(true).create(true).truncate(false).mode(0o600).open(&lock)
+    let [socket, lock] =
+        ["s", "l"].map(|kind| shared_file::path(format!("{name}.{kind}").as_bytes()));
+    let claim = CloseOnFork::open(|| {
+        file::open(&lock, File::options().write(true).create(true).truncate(false).mode(0o600))
     })?;
-    if !presence::try_lock(&claim, 0)? {
+    if !try_lock(&claim, 0)? {
         use io::ErrorKind::{ConnectionRefused, Interrupted, NotFound};
         let connect = || {
             let stream = UnixStream::connect(&socket)?;
             stream.set_nonblocking(true).map(|()| stream.into())
         };
-        return match Withheld::open(connect) {
-            Ok(stream) => Ok(Approach::Guest(Link(stream))),
+        return match CloseOnFork::open(|| above_stdio(connect)) {
+            Ok(stream) => Ok(Role::Connected(Connection(stream))),
             Err(error) if matches!(error.kind(), ConnectionRefused | Interrupted | NotFound) => {
-                Ok(Approach::Again)
+                Ok(Role::Undecided)
             }
             Err(error) => Err(error),
         };
-    } else if shared::is_removed(&claim, &lock)? {
-        return Ok(Approach::Again);
+    } else if shared_file::is_removed(&claim, &lock)? {
+        return Ok(Role::Undecided);
     }
     let _ = fs::remove_file(&socket);
     let name = Name { paths: [socket, lock], _claim: claim };
-    let listener = Withheld::open(|| UnixListener::bind(&name.paths[0]))?;
+    let listener = CloseOnFork::open(|| above_stdio(|| UnixListener::bind(&name.paths[0])))?;
     listener.set_nonblocking(true)?;
-    Ok(Approach::Host(Host { _name: name, listener }))
+    Ok(Role::Listening(Listener { _name: name, listener }))
 }
 
 /// The socket and the lock, which are removed in that order.
 struct Name {
     paths: [PathBuf; 2],
-    _claim: Withheld<File>,
+    _claim: CloseOnFork<File>,
 }
 
 impl Drop for Name {
@@ -61,26 +64,25 @@ impl Drop for Name {
 }
 
 /// Holds a name until it is dropped.
-pub struct Host {
+pub struct Listener {
     _name: Name,
-    listener: Withheld<UnixListener>,
+    listener: CloseOnFork<UnixListener>,
 }
 
-impl Host {
-    /// The next waiting guest, if it is of this user.
-    pub fn accept(&self) -> io::Result<Option<Link>> {
+impl Listener {
+    pub fn accept(&self) -> io::Result<Option<Connection>> {
         use io::ErrorKind::{ConnectionAborted, WouldBlock};
-        match Withheld::open(|| Ok(OwnedFd::from(self.listener.accept()?.0))) {
+        match CloseOnFork::open(|| above_stdio(|| Ok(OwnedFd::from(self.listener.accept()?.0)))) {
             Ok(stream) => {
-                let (user, _) = nix::unistd::getpeereid(&*stream)?;
-                Ok((user.as_raw() == shared::user()).then_some(Link(stream)))
+                let (peer, _) = nix::unistd::getpeereid(&*stream)?;
+                let connection = Connection(stream);
+                Ok((peer.as_raw() == user::id() && connection.is_waiting()).then_some(connection))
             }
             Err(error) if matches!(error.kind(), ConnectionAborted | WouldBlock) => Ok(None),
             Err(error) => Err(error),
         }
     }
 
-    /// Sleeps until a guest comes, for at most `limit`.
     pub fn sleep(&self, limit: Duration) {
         sleep_until_readable(&*self.listener, limit);
     }
@@ -91,5 +93,5 @@ pub fn scope() -> io::Result<Vec<u8>> {
     let (mut machine, wait) = ([0; 16], libc::timespec { tv_sec: 1, tv_nsec: 0 });
     // SAFETY: the call stores 16 bytes.
     Errno::result(unsafe { libc::gethostuuid(machine.as_mut_ptr(), &wait) })?;
-    Ok([&machine, shared::path(b"").as_os_str().as_encoded_bytes()].concat())
+    Ok([&machine, shared_file::path(b"").as_os_str().as_encoded_bytes()].concat())
 }

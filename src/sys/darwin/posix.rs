@@ -13,6 +13,7 @@ use super::huge::Pages;
 use crate::sys::process::page_size;
 use crate::sys::region::Region;
 use crate::sys::shared_types::Facts;
+use crate::sys::unix::descriptor::above_stdio;
 use crate::sys::unsupported;
 
 /// With its slash.
@@ -20,7 +21,6 @@ const LONGEST_NAME: usize = 31;
 
 pub struct Segment(File, Vec<u8>);
 
-/// A number that is equal in processes to which a name means the same, and that see one record.
 pub fn name_space() -> io::Result<u64> {
     Ok(0)
 }
@@ -32,7 +32,8 @@ impl Segment {
             return Err(unsupported("a POSIX name of more than 30 bytes"));
         }
         // The descriptor is always close-on-exec.
-        let file = shm_open(&name[..], OFlag::O_RDWR | flags, Mode::S_IRUSR | Mode::S_IWUSR)?;
+        let mode = Mode::S_IRUSR | Mode::S_IWUSR;
+        let file = above_stdio(|| Ok(shm_open(&name[..], OFlag::O_RDWR | flags, mode)?))?;
         Ok(Self(file.into(), name))
     }
 
@@ -40,9 +41,8 @@ impl Segment {
         Self::new(name, OFlag::empty())
     }
 
-    /// Makes a segment, unless the name is taken. It is empty until its [`Self::file`] is sized.
     pub fn create(name: &[u8], _size: u64, mode: u32) -> io::Result<Self> {
-        super::shared::check_private(mode)?;
+        super::shared_file::check_private(mode)?;
         Self::new(name, OFlag::O_CREAT | OFlag::O_EXCL)
     }
 
@@ -58,7 +58,6 @@ impl Segment {
         })
     }
 
-    /// The file to give a size to, on systems that make a segment empty.
     pub fn file(&self) -> Option<&File> {
         Some(&self.0)
     }
@@ -76,7 +75,6 @@ impl Segment {
         Ok(shm_unlink(&self.1[..])?)
     }
 
-    /// The number by which C code knows it.
     pub fn id(&self) -> i64 {
         self.0.as_raw_fd().into()
     }

@@ -1,13 +1,23 @@
 //! What macOS says about System V segments, beyond the standard calls.
 
+use std::fs::File;
 use std::io;
 
+use crate::sys::descriptor::CloseOnFork;
 use crate::sys::sysv::Segment;
 use crate::sys::unsupported;
 
 /// A key means the same to every process.
 pub fn key_space() -> io::Result<u64> {
     Ok(0)
+}
+
+pub fn key_spaces_in_use() -> io::Result<Vec<u64>> {
+    Ok(vec![0])
+}
+
+pub fn try_lock_table(_is_exclusive: bool) -> io::Result<Option<CloseOnFork<File>>> {
+    Err(unsupported("such a lock"))
 }
 
 /// `ipcs` lists them through an interface that is not public.

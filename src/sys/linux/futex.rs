@@ -3,7 +3,6 @@
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
-/// Sleeps while `word` holds `expected`, for at most `limit`. It may return early for no reason.
 pub fn wait(word: &AtomicU32, expected: u32, limit: Duration) {
     // This call's `timespec` is two longs, however wide the C library's `time_t` is.
     let time = [limit.as_secs() as libc::c_long, limit.subsec_nanos() as libc::c_long];
@@ -11,7 +10,6 @@ pub fn wait(word: &AtomicU32, expected: u32, limit: Duration) {
     unsafe { libc::syscall(libc::SYS_futex, word, libc::FUTEX_WAIT, expected, &time) };
 }
 
-/// Wakes every process that sleeps on `word`.
 pub fn wake_all(word: &AtomicU32) {
     // SAFETY: the kernel uses the word only as a key.
     unsafe { libc::syscall(libc::SYS_futex, word, libc::FUTEX_WAKE, i32::MAX) };

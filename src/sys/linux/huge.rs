@@ -7,14 +7,16 @@ use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::time::Duration;
 
 use nix::errno::Errno;
 
-pub use crate::sys::huge_types::Residency;
+use crate::sys::deadline::Deadline;
+use crate::sys::huge_types::Residency;
 use crate::sys::process::page_size;
-use crate::sys::retry;
 pub use crate::sys::unix::pages::Pages;
 use crate::sys::unix::pages::{PRIVATE_ZEROS, pointer};
+use crate::sys::unix::{is_busy, retry};
 
 // The `libc` crate lacks these for some C libraries.
 const MADV_POPULATE_WRITE: c_int = 23;
@@ -22,7 +24,6 @@ const MADV_COLLAPSE: c_int = 25;
 const MPOL_BIND: c_int = 2;
 
 impl Pages {
-    /// Maps reserved pages, through a hugetlbfs mount or straight from the pool.
     pub fn reserved(
         length: usize,
         alignment: usize,
@@ -39,7 +40,6 @@ impl Pages {
         Ok(pages)
     }
 
-    /// Maps memory that gets transparent huge pages where the kernel has some.
     pub fn ordinary(length: usize, alignment: usize) -> io::Result<Self> {
         let pages = Self::aligned(length, alignment, PRIVATE_ZEROS, -1)?;
         // Its result says nothing of what the pages will be.
@@ -47,7 +47,6 @@ impl Pages {
         Ok(pages)
     }
 
-    /// Makes every page present and writable, so that a shortage is an error now and not a signal later.
     pub fn populate(&mut self, page_size: usize) -> io::Result<()> {
         match advise(self.range(), MADV_POPULATE_WRITE) {
             // Linux before 5.14, or a filter on system calls.
@@ -63,7 +62,6 @@ impl Pages {
         }
     }
 
-    /// Makes pages that are not there yet come from one NUMA node.
     pub fn bind(&self, node: u32) -> io::Result<()> {
         const MAX_NODES: usize = 1024;
         let mut mask = [0 as c_ulong; MAX_NODES / c_ulong::BITS as usize];
@@ -93,7 +91,6 @@ fn advise(range: Range<usize>, advice: c_int) -> io::Result<()> {
         .map(drop)
 }
 
-/// Has the kernel add 0 to a word. Where our own write would raise SIGBUS, this fails.
 pub fn touch(address: usize) -> io::Result<()> {
     let (nobody, word) = (0u32, pointer(address));
     let call = libc::FUTEX_WAKE_OP | libc::FUTEX_PRIVATE_FLAG;
@@ -108,15 +105,8 @@ pub fn touch(address: usize) -> io::Result<()> {
 /// Turns the aligned parts of a range into transparent huge pages now. It needs Linux 6.1.
 pub fn collapse(range: Range<usize>) -> io::Result<()> {
     // A page is busy while another process does the same, or has just touched it.
-    for _ in 0..100 {
-        match advise(range.clone(), MADV_COLLAPSE) {
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                std::thread::sleep(std::time::Duration::from_millis(1));
-            }
-            result => return result,
-        }
-    }
-    Err(io::ErrorKind::WouldBlock.into())
+    Deadline::after(Duration::from_millis(100))
+        .retry(|| advise(range.clone(), MADV_COLLAPSE), is_busy)
 }
 
 /// Looks at the page tables. Before Linux 6.7 the answer covers the whole mappings around the range.
@@ -146,7 +136,7 @@ fn scan(range: &Range<usize>) -> io::Result<Residency> {
         any_of: u64,
         reported: u64,
     }
-    let pagemap = File::open("/proc/self/pagemap")?;
+    let pagemap = File::open("/proc/thread-self/pagemap")?;
     let has_page = |inverted| {
         let mut region = [0u64; 3];
         let mut request = Request {
@@ -171,7 +161,7 @@ fn scan(range: &Range<usize>) -> io::Result<Residency> {
 
 fn read_smaps(range: &Range<usize>) -> io::Result<Residency> {
     let (mut inside, mut present, mut huge) = (false, 0, 0);
-    for line in BufReader::new(File::open("/proc/self/smaps")?).split(b'\n') {
+    for line in BufReader::new(File::open("/proc/thread-self/smaps")?).split(b'\n') {
         let line = line?;
         let line = String::from_utf8_lossy(&line);
         let mut words = line.split_ascii_whitespace();

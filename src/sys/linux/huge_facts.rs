@@ -19,11 +19,6 @@ fn number(path: &Path) -> Option<u64> {
     fs::read_to_string(path).ok()?.trim().parse().ok()
 }
 
-/// Inserts in order of key. There are too few items to pay for the code of a sort.
-fn insert_sorted<T>(items: &mut Vec<T>, item: T, key: fn(&T) -> u64) {
-    items.insert(items.partition_point(|other| key(other) <= key(&item)), item);
-}
-
 /// The kernel's pools, empty ones too, in order of page size.
 pub fn pools() -> Vec<Pool> {
     let read = |folder: fs::DirEntry| {
@@ -38,12 +33,9 @@ pub fn pools() -> Vec<Pool> {
             on_demand: count("nr_overcommit_hugepages").saturating_sub(count("surplus_hugepages")),
         })
     };
-    let mut pools = Vec::new();
-    for pool in
-        fs::read_dir("/sys/kernel/mm/hugepages").into_iter().flatten().flatten().filter_map(read)
-    {
-        insert_sorted(&mut pools, pool, |pool| pool.page_size);
-    }
+    let folders = fs::read_dir("/sys/kernel/mm/hugepages").into_iter().flatten().flatten();
+    let mut pools: Vec<_> = folders.filter_map(read).collect();
+    pools.sort_by_key(|pool| pool.page_size);
     pools
 }
 
@@ -56,15 +48,15 @@ pub fn mounts() -> Vec<Mount> {
         let Ok(found) = statfs(&path) else { continue };
         if found.filesystem_type() == HUGETLBFS_MAGIC {
             let writable = access(&path, AccessFlags::W_OK | AccessFlags::X_OK).is_ok();
-            let mount = Mount { path, page_size: found.block_size() as u64, writable };
-            insert_sorted(&mut mounts, mount, |mount| mount.page_size);
+            mounts.push(Mount { path, page_size: found.block_size() as u64, writable });
         }
     }
+    mounts.sort_by_key(|mount| mount.page_size);
     mounts
 }
 
 fn mount_points(kind: &[u8]) -> Vec<PathBuf> {
-    let table = fs::read("/proc/self/mounts").unwrap_or_default();
+    let table = fs::read("/proc/thread-self/mounts").unwrap_or_default();
     let point = |line: &[u8]| {
         let mut fields = line.split(|&byte| byte == b' ');
         let path = fields.nth(1)?;
@@ -133,4 +125,15 @@ pub fn transparent() -> Option<Transparent> {
             libc::prctl(libc::PR_GET_THP_DISABLE, 0usize, 0usize, 0usize, 0usize)
         } == 1,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_in_the_mount_table_are_undone() {
+        assert_eq!(unescape(br"/mnt/huge\040pages\134x"), Path::new(r"/mnt/huge pages\x"));
+        assert_eq!(unescape(b"/plain"), Path::new("/plain"));
+    }
 }

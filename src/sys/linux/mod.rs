@@ -1,20 +1,40 @@
-//! What Linux and Android do in their own way.
+//! The port for Linux and Android. `../port.rs` has the contracts.
 
 pub mod futex;
 pub mod huge;
 pub mod huge_facts;
+pub mod lock;
 pub mod meeting;
 pub mod memory;
 pub mod peer;
 #[cfg(target_os = "linux")]
 pub mod posix;
-pub mod presence;
-pub mod shared;
+pub mod shared_file;
 #[cfg(target_os = "linux")]
-pub(super) mod sysv_facts;
+pub mod sysv_facts;
+pub mod user;
+
+use std::io;
+use std::os::unix::fs::MetadataExt;
+
+#[cfg(target_os = "android")]
+pub use super::android::{posix, sysv};
+#[cfg(target_os = "linux")]
+pub use super::unix::sysv;
+pub use super::unix::{descriptor, file, file_map, process, thread};
 
 /// The error for a system call that came with this release of Linux.
-fn lacking(call: &str, release: &str) -> std::io::Error {
+fn lacking(call: &str, release: &str) -> io::Error {
     let cause = format!("{call} needs Linux {release}, and a container's filter must allow it");
-    std::io::Error::new(std::io::ErrorKind::Unsupported, cause)
+    io::Error::new(io::ErrorKind::Unsupported, cause)
+}
+
+/// The number of this thread's namespace of one kind, or 0 if the kernel has none of that kind.
+fn namespace(kind: &str) -> io::Result<u64> {
+    let facts = super::portable::if_found(std::fs::metadata(namespace_path(kind)))?;
+    Ok(facts.map_or(0, |facts| facts.ino()))
+}
+
+fn namespace_path(kind: &str) -> String {
+    format!("/proc/thread-self/ns/{kind}")
 }

@@ -1,15 +1,39 @@
 //! What Linux says about System V segments, beyond the standard calls.
 
-use std::{fs, io};
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::MetadataExt;
 
-use crate::sys::sysv::Segment;
+use nix::errno::Errno;
 
-/// A number that is equal in processes to which a key means the same.
+use crate::sys::unix::descriptor::{CloseOnFork, above_stdio};
+use crate::sys::unix::sysv::Segment;
+
 pub fn key_space() -> io::Result<u64> {
-    super::peer::namespace("ipc")
+    super::namespace("ipc")
 }
 
-/// Every segment that this process can see, with its size, which the table gives cheaply.
+pub fn key_spaces_in_use() -> io::Result<Vec<u64>> {
+    // Each thread may have its own.
+    let threads_of = |process: fs::DirEntry| fs::read_dir(process.path().join("task")).ok();
+    let threads = fs::read_dir("/proc")?.flatten().filter_map(threads_of).flatten().flatten();
+    let spaces = threads.filter_map(|thread| fs::metadata(thread.path().join("ns/ipc")).ok());
+    Ok(spaces.map(|space| space.ino()).collect())
+}
+
+/// The lock is on the namespace itself, which every process in it can open.
+pub fn try_lock_table(is_exclusive: bool) -> io::Result<Option<CloseOnFork<File>>> {
+    let table = CloseOnFork::open(|| above_stdio(|| File::open(super::namespace_path("ipc"))))?;
+    let kind = if is_exclusive { libc::LOCK_EX } else { libc::LOCK_SH };
+    // SAFETY: the call touches no memory.
+    match Errno::result(unsafe { libc::flock(table.as_raw_fd(), kind | libc::LOCK_NB) }) {
+        Ok(_) => Ok(Some(table)),
+        Err(Errno::EWOULDBLOCK | Errno::EINTR) => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}
+
 pub fn all() -> io::Result<Vec<(Segment, u64)>> {
     let row = |line: &str| {
         let mut fields = line.split_whitespace();

@@ -10,21 +10,19 @@ use nix::errno::Errno;
 use super::retry;
 use crate::units::Bytes;
 
-/// Whether each [`lock`] of a page needs an [`unlock`] of its own.
 pub const LOCKS_NEST: bool = cfg!(target_vendor = "apple");
 
-/// Maps the `size` bytes at `offset`.
-pub fn map(file: &File, offset: u64, size: usize) -> io::Result<Mmap> {
-    // SAFETY: the loader's users promise not to change a file while they use its bytes.
+pub unsafe fn map(file: &File, offset: u64, size: usize) -> io::Result<Mmap> {
+    // SAFETY: the caller promises that the bytes do not change.
     // The mapping is private because some FUSE file systems refuse shared ones.
     unsafe { MmapOptions::new().offset(offset).len(size).map_copy_read_only(file) }
 }
 
-/// Brings the `size` bytes at `offset` into the page cache without copying them. This needs
-/// Linux 5.14.
+// This needs Linux 5.14.
 pub fn read_in(_file: &File, _offset: u64, _size: usize) -> io::Result<()> {
     #[cfg(target_os = "linux")]
-    return map(_file, _offset, _size).and_then(|map| {
+    // SAFETY: the bytes are never borrowed.
+    return unsafe { map(_file, _offset, _size) }.and_then(|map| {
         // Only a hint: one read and one page table entry then serve the whole range.
         let _ = map.advise(memmap2::Advice::HugePage);
         map.advise(memmap2::Advice::PopulateRead)
@@ -33,26 +31,22 @@ pub fn read_in(_file: &File, _offset: u64, _size: usize) -> io::Result<()> {
     return Err(io::ErrorKind::Unsupported.into());
 }
 
-/// Takes unlocked pages of a mapping from [`map`] out of the resident set. They stay readable.
 pub fn evict(map: &Mmap, pages: Range<usize>) {
     // SAFETY: nothing was written to these pages, so the file gives the same bytes again.
     let _ =
         unsafe { map.unchecked_advise_range(UncheckedAdvice::DontNeed, pages.start, pages.len()) };
 }
 
-/// Reads `pages` in, and keeps them in memory. They start on a page.
 pub fn lock(pages: &[u8]) -> io::Result<()> {
     // SAFETY: the range is mapped, and locking does not change it.
     retry(|| Errno::result(unsafe { libc::mlock(pages.as_ptr().cast(), pages.len()) })).map(drop)
 }
 
-/// Undoes every [`lock`] of `pages`, or one where locks nest.
 pub fn unlock(pages: &[u8]) {
     // SAFETY: the range is mapped, and unlocking does not change it.
     unsafe { libc::munlock(pages.as_ptr().cast(), pages.len()) };
 }
 
-/// What to do about a refused [`lock`].
 pub fn lock_advice() -> String {
     let mut limits = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
     // SAFETY: the call fills `limits`. `nix` lacks this limit on macOS.

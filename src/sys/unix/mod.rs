@@ -1,19 +1,17 @@
-//! What Linux, Android and macOS have in common.
+//! What Linux, Android and macOS have in common. `../port.rs` has the contracts.
 
 use std::io;
 
-pub mod background;
-pub mod data_file;
+pub mod connection;
+pub mod descriptor;
+pub mod file;
 pub mod file_map;
-pub(super) mod files;
-pub mod fork;
-pub mod hooks;
-pub(super) mod link;
-pub(super) mod pages;
+pub mod pages;
 pub mod process;
-pub mod source;
+pub mod shared_file;
 #[cfg(not(target_os = "android"))]
 pub mod sysv;
+pub mod thread;
 
 /// Repeats a call for as long as a signal interrupts it.
 pub fn retry<T, E: Into<io::Error>>(mut call: impl FnMut() -> Result<T, E>) -> io::Result<T> {
@@ -23,4 +21,9 @@ pub fn retry<T, E: Into<io::Error>>(mut call: impl FnMut() -> Result<T, E>) -> i
             result => return result,
         }
     }
+}
+
+/// Whether a call failed only because something is busy for the moment.
+pub fn is_busy<T>(result: &io::Result<T>) -> bool {
+    result.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
 }

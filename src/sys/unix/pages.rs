@@ -21,7 +21,6 @@ pub struct Pages {
 }
 
 impl Pages {
-    /// Maps the start of a file that is open for writing, where its huge pages can be used.
     pub fn of_file(file: &File, length: usize) -> io::Result<Self> {
         Self::aligned(length, alignment_for(length), libc::MAP_SHARED, file.as_raw_fd())
     }
@@ -45,13 +44,11 @@ impl Pages {
         Ok(Self { range: start..start + length, reserved_size: None })
     }
 
-    /// Its addresses.
     #[inline]
     pub fn range(&self) -> Range<usize> {
         self.range.clone()
     }
 
-    /// The size of its pages, if they are reserved ones.
     pub fn reserved_size(&self) -> Option<usize> {
         self.reserved_size
     }

@@ -9,16 +9,15 @@ use std::{io, ptr};
 use nix::errno::Errno;
 
 use super::pages;
+use crate::sys::os::sysv_facts;
+pub use crate::sys::os::sysv_facts::{all, key_space, key_spaces_in_use, limits, try_lock_table};
 use crate::sys::region::Region;
 use crate::sys::shared_types::Status;
-use crate::sys::sysv_facts;
-pub use crate::sys::sysv_facts::{all, key_space, limits};
 
 /// A segment's id, which, unlike its key, passes to no later segment for a very long time.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Segment(pub i32);
 
-/// What `ftok` makes of a file.
 pub fn key_of(path: &Path, project: u8) -> io::Result<i32> {
     let path = CString::new(path.as_os_str().as_bytes())?;
     // SAFETY: the path ends in NUL.
@@ -36,7 +35,6 @@ fn failure(error: Errno) -> io::Error {
 }
 
 impl Segment {
-    /// Makes a segment of zeros, unless the key is taken. `reserved` is a huge page size.
     pub fn create(key: i32, size: usize, mode: u32, reserved: Option<usize>) -> io::Result<Self> {
         let pages = reserved.map_or(Ok(0), sysv_facts::huge_flags)?;
         let flags = libc::IPC_CREAT | libc::IPC_EXCL | pages | mode as i32;
@@ -86,7 +84,6 @@ impl Segment {
             .map_err(failure)
     }
 
-    /// Maps the whole segment, where its huge pages can be used.
     pub fn attach(self, writable: bool) -> io::Result<Region> {
         let flags = if writable { 0 } else { libc::SHM_RDONLY };
         let at = |hint| {
@@ -110,7 +107,6 @@ impl Segment {
         Ok(unsafe { Region::new(start, len, writable, attachment) })
     }
 
-    /// Frees the key now, and the memory when the last process detaches.
     pub fn remove(self) -> io::Result<()> {
         // SAFETY: this command takes no buffer.
         Errno::result(unsafe { libc::shmctl(self.0, libc::IPC_RMID, ptr::null_mut()) })

@@ -7,12 +7,10 @@ use std::ops::Range;
 use memmap2::{Mmap, MmapOptions};
 use windows_sys::Win32::System::Memory::{VirtualLock, VirtualUnlock};
 
-/// Whether each [`lock`] of a page needs an [`unlock`] of its own.
 pub const LOCKS_NEST: bool = false;
 
-/// Maps the `size` bytes at `offset`.
-pub fn map(file: &File, offset: u64, size: usize) -> io::Result<Mmap> {
-    // SAFETY: the loader's users promise not to change a file while they use its bytes.
+pub unsafe fn map(file: &File, offset: u64, size: usize) -> io::Result<Mmap> {
+    // SAFETY: the caller promises that the bytes do not change.
     unsafe { MmapOptions::new().offset(offset).len(size).map(file) }
 }
 
@@ -21,13 +19,11 @@ pub fn read_in(_file: &File, _offset: u64, _size: usize) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
-/// Takes unlocked pages of a mapping from [`map`] out of the working set. They stay readable.
 pub fn evict(map: &Mmap, pages: Range<usize>) {
     // This is the documented effect of unlocking pages that are not locked.
     unlock(&map[pages]);
 }
 
-/// Reads `pages` in, and keeps them in memory. They start on a page.
 pub fn lock(pages: &[u8]) -> io::Result<()> {
     // SAFETY: the range is mapped, and locking does not change it.
     match unsafe { VirtualLock(pages.as_ptr().cast(), pages.len()) } {
@@ -36,13 +32,11 @@ pub fn lock(pages: &[u8]) -> io::Result<()> {
     }
 }
 
-/// Undoes every [`lock`] of `pages`.
 pub fn unlock(pages: &[u8]) {
     // SAFETY: the range is mapped, and unlocking does not change it.
     unsafe { VirtualUnlock(pages.as_ptr().cast(), pages.len()) };
 }
 
-/// What to do about a refused [`lock`].
 pub fn lock_advice() -> String {
     "raise the minimum working set (SetProcessWorkingSetSize), or use a mode that need not lock"
         .into()

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 pub(super) const NAP: Duration = Duration::from_millis(1);
 
-/// Sleeps while `word` holds `expected`, for at most `limit`. It may return early for no reason.
 pub fn wait(word: &AtomicU32, expected: u32, limit: Duration) {
     if word.load(Relaxed) == expected {
         std::thread::sleep(limit.min(NAP));

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::{io, ptr};
 
+use windows_sys::Win32::Foundation::ERROR_COMMITMENT_LIMIT;
 use windows_sys::Win32::System::Memory::*;
 use windows_sys::Win32::System::ProcessStatus::{
     K32QueryWorkingSetEx, PSAPI_WORKING_SET_EX_INFORMATION,
@@ -13,8 +14,8 @@ use windows_sys::Win32::System::Threading::{GetCurrentProcess, GetNumaHighestNod
 
 use super::process::page_size;
 use super::section::Section;
-use super::{check, huge_facts};
-pub use crate::sys::huge_types::Residency;
+use super::{check, code, huge_facts};
+use crate::sys::huge_types::Residency;
 use crate::sys::region::Region;
 use crate::sys::unsupported;
 
@@ -25,7 +26,12 @@ fn allocate(at: usize, length: usize, kind: u32) -> io::Result<usize> {
     // SAFETY: `at` is 0, or lies in addresses that the caller has reserved and not yet used.
     let start =
         unsafe { VirtualAlloc(ptr::with_exposed_provenance(at), length, kind, PAGE_READWRITE) };
-    check((!start.is_null()).into()).map(|()| start.expose_provenance())
+    match check((!start.is_null()).into()) {
+        Err(error) if code(&error) == ERROR_COMMITMENT_LIMIT => {
+            Err(io::Error::new(io::ErrorKind::OutOfMemory, error))
+        }
+        result => result.map(|()| start.expose_provenance()),
+    }
 }
 
 impl Drop for Allocation {
@@ -71,20 +77,17 @@ impl Pages {
         Ok(Self { range: start..start + length, reserved_size: None, _owner: Box::new(whole) })
     }
 
-    /// Maps the start of a file that is open for writing.
     pub fn of_file(file: &File, length: usize) -> io::Result<Self> {
         let view = Section::of_file(file)?.view(length, true)?;
         let start = view.start().expose_provenance();
         Ok(Self { range: start..start + length, reserved_size: None, _owner: Box::new(view) })
     }
 
-    /// Its addresses.
     #[inline]
     pub fn range(&self) -> Range<usize> {
         self.range.clone()
     }
 
-    /// The size of its pages, if they are large ones.
     pub fn reserved_size(&self) -> Option<usize> {
         self.reserved_size
     }
@@ -101,7 +104,6 @@ impl Pages {
         }
     }
 
-    /// Makes every page of a new allocation present.
     pub fn populate(&mut self, page_size: usize) -> io::Result<()> {
         for address in self.range().step_by(page_size) {
             // SAFETY: the memory is ours, committed, and still all zeros.
@@ -119,7 +121,6 @@ impl From<Pages> for Region {
     }
 }
 
-/// Memory is accounted for when it is made, so no write to it can fail.
 pub fn touch(_address: usize) -> io::Result<()> {
     Ok(())
 }

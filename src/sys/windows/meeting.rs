@@ -1,7 +1,7 @@
-//! Passing files between processes of one user that share only a name.
+//! Meeting at a named pipe, which vanishes with its last handle and admits only its owner.
 //!
-//! The name is that of a pipe, which vanishes with its last handle and admits only its owner. The
-//! host puts a handle into the guest's process, and sends its value, or else an error's, negated.
+//! To pass a file, the listener puts a handle into the other process, and sends its value, or else
+//! an error's number, negated.
 
 use std::cell::RefCell;
 use std::fs::File;
@@ -24,9 +24,10 @@ use windows_sys::Win32::System::Threading::{GetCurrentProcess, PROCESS_DUP_HANDL
 use super::futex::NAP;
 use super::section::Section;
 use super::{check, code, own, peer, user, wide};
-pub use crate::sys::shared_types::{Approach, Received};
+use crate::sys::deadline::Deadline;
+use crate::sys::shared_types::{Received, Role};
 
-/// Makes an instance of the pipe, for one guest. No call on it blocks.
+/// Makes an instance of the pipe, for one connection. No call on it blocks.
 fn listen(name: &str, flags: u32) -> io::Result<File> {
     let (name, mode) = (wide(name), PIPE_NOWAIT | PIPE_REJECT_REMOTE_CLIENTS);
     let (flags, count) = (PIPE_ACCESS_DUPLEX | flags, PIPE_UNLIMITED_INSTANCES);
@@ -37,40 +38,41 @@ fn listen(name: &str, flags: u32) -> io::Result<File> {
     .map(File::from)
 }
 
-pub fn approach(name: &str) -> io::Result<Approach> {
+pub fn listen_or_connect(name: &str) -> io::Result<Role> {
     // Wine 8 ignores FILE_FLAG_FIRST_PIPE_INSTANCE, so a section's name decides who tries.
     let (claim, name) =
         (Section::create(&format!(r"Local\{name}"), 1), format!(r"\\.\pipe\{name}"));
     match claim.and_then(|claim| Ok((claim, listen(&name, FILE_FLAG_FIRST_PIPE_INSTANCE)?))) {
-        Ok((_claim, next)) => return Ok(Approach::Host(Host { name, next: next.into(), _claim })),
+        Ok((_claim, next)) => {
+            return Ok(Role::Listening(Listener { name, next: next.into(), _claim }));
+        }
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
         Err(error) if matches!(code(&error), ERROR_ACCESS_DENIED | ERROR_PIPE_BUSY) => {}
         Err(error) => return Err(error),
     }
     match File::options().read(true).security_qos_flags(SECURITY_IDENTIFICATION).open(&name) {
-        Ok(pipe) if user::owner(&pipe)? == user::number() => {
-            Ok(Approach::Guest(Link { pipe, is_guest: true }))
+        Ok(pipe) if user::owner(&pipe)? == user::id() => {
+            Ok(Role::Connected(Connection { pipe, is_receiver: true }))
         }
         Ok(_) => {
             Err(io::Error::new(io::ErrorKind::PermissionDenied, "another user holds that name"))
         }
         Err(error) if matches!(code(&error), ERROR_PIPE_BUSY | ERROR_FILE_NOT_FOUND) => {
-            Ok(Approach::Again)
+            Ok(Role::Undecided)
         }
         Err(error) => Err(error),
     }
 }
 
 /// Holds a name until it is dropped.
-pub struct Host {
+pub struct Listener {
     name: String,
     next: RefCell<File>,
     _claim: Section,
 }
 
-impl Host {
-    /// The next waiting guest.
-    pub fn accept(&self) -> io::Result<Option<Link>> {
+impl Listener {
+    pub fn accept(&self) -> io::Result<Option<Connection>> {
         // SAFETY: the pipe is not open for overlapped use.
         let connected =
             check(unsafe { ConnectNamedPipe(self.next.borrow().as_raw_handle(), ptr::null_mut()) });
@@ -78,7 +80,7 @@ impl Host {
         let take = || listen(&self.name, 0).map(|next| self.next.replace(next));
         match code(&error) {
             ERROR_PIPE_LISTENING => Ok(None),
-            ERROR_PIPE_CONNECTED => Ok(Some(Link { pipe: take()?, is_guest: false })),
+            ERROR_PIPE_CONNECTED => Ok(Some(Connection { pipe: take()?, is_receiver: false })),
             // It came and went.
             ERROR_NO_DATA => take().map(|_| None),
             _ => Err(error),
@@ -91,27 +93,26 @@ impl Host {
     }
 }
 
-/// A connection between a host and a guest.
-pub struct Link {
+pub struct Connection {
     pipe: File,
-    is_guest: bool,
+    is_receiver: bool,
 }
 
-impl Link {
+impl Connection {
     /// Sends a file. It never has to be tried again, so this gives true.
     pub fn send(&self, file: &File) -> io::Result<bool> {
         let give = || {
             let (mut pid, mut copy) = (0, ptr::null_mut());
             // SAFETY: the call stores one number.
             check(unsafe { GetNamedPipeClientProcessId(self.pipe.as_raw_handle(), &mut pid) })?;
-            let guest = peer::open(pid, PROCESS_DUP_HANDLE)?;
-            let (file, guest) = (file.as_raw_handle(), guest.as_raw_handle());
-            // SAFETY: the call stores one handle, which is the guest's.
+            let receiver = peer::open(pid, PROCESS_DUP_HANDLE)?;
+            let (file, receiver) = (file.as_raw_handle(), receiver.as_raw_handle());
+            // SAFETY: the call stores one handle, which is the receiver's.
             check(unsafe {
                 DuplicateHandle(
                     GetCurrentProcess(),
                     file,
-                    guest,
+                    receiver,
                     &mut copy,
                     0,
                     0,
@@ -121,7 +122,7 @@ impl Link {
             Ok(copy.addr() as i64)
         };
         let value = give().unwrap_or_else(|error: io::Error| -i64::from(code(&error)));
-        // A guest that is gone will be missed at the meeting.
+        // A receiver that is gone is no error.
         let _ = (&self.pipe).write_all(&value.to_le_bytes());
         Ok(true)
     }
@@ -141,7 +142,7 @@ impl Link {
         (&self.pipe).read_exact(&mut value)?;
         match i64::from_le_bytes(value) {
             error @ ..=0 => Err(io::Error::from_raw_os_error(error.wrapping_neg() as i32)),
-            // SAFETY: the host has just made this handle for this process.
+            // SAFETY: the listener has just made this handle for this process.
             handle => Ok(Received::File(
                 unsafe { own(ptr::without_provenance_mut(handle as usize)) }?.into(),
             )),
@@ -154,16 +155,15 @@ impl Link {
     }
 }
 
-impl Drop for Link {
-    /// Closes the handles that a guest was given but did not take. The host hangs up once it has
-    /// sent them all, so only one that is stopped takes long.
+impl Drop for Connection {
+    /// Closes the handles that this process was given but did not take. The listener hangs up once
+    /// it has sent them all, so only one that is stopped takes long.
     fn drop(&mut self) {
-        for _ in 0..if self.is_guest { 1000 } else { 0 } {
-            match self.receive() {
-                Ok(Received::File(_)) => {}
-                Ok(Received::NotYet) => thread::sleep(NAP),
-                Ok(Received::Closed) | Err(_) => break,
-            }
+        if self.is_receiver {
+            let _ = Deadline::after(Duration::from_secs(1)).retry(
+                || self.receive(),
+                |received| matches!(received, Ok(Received::File(_) | Received::NotYet)),
+            );
         }
     }
 }

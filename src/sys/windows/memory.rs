@@ -14,9 +14,13 @@ pub(super) fn status() -> io::Result<MEMORYSTATUSEX> {
     super::check(unsafe { GlobalMemoryStatusEx(&mut status) }).map(|()| status)
 }
 
-/// The bytes that memory and swap can still supply, if they are fewer than `needed`.
-pub fn shortage(needed: u64) -> io::Result<Option<u64>> {
-    Ok(Some(status()?.ullAvailPageFile).filter(|&free| free < needed))
+/// Windows accounts for memory when it is mapped, and refuses it then.
+pub fn shortage(_needed: u64) -> Option<u64> {
+    None
+}
+
+pub fn mapping_limit() -> Option<u64> {
+    None
 }
 
 /// Windows has nothing cheaper than a fault for each page.

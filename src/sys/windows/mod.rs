@@ -1,4 +1,5 @@
-//! Windows. Shared memory is a section or a mapped temporary file, and nothing forks.
+//! The port for Windows. Shared memory is a section or a mapped temporary file, and nothing forks.
+//! `../port.rs` has the contracts.
 
 use std::io;
 use std::os::windows::ffi::OsStrExt;
@@ -6,25 +7,23 @@ use std::os::windows::io::{FromRawHandle, OwnedHandle};
 
 use windows_sys::Win32::Foundation::{HANDLE, INVALID_HANDLE_VALUE};
 
-pub mod background;
-pub mod data_file;
+pub mod descriptor;
+pub mod file;
 pub mod file_map;
-pub mod fork;
 pub mod futex;
-pub mod hooks;
 pub mod huge;
 pub mod huge_facts;
+pub mod lock;
 pub mod meeting;
 pub mod memory;
 pub mod peer;
 pub mod posix;
-pub mod presence;
 pub mod process;
 mod section;
-pub mod shared;
-pub mod source;
+pub mod shared_file;
 pub mod sysv;
-mod user;
+pub mod thread;
+pub mod user;
 
 /// The result of a call that gives 0 for failure.
 fn check(status: i32) -> io::Result<()> {

@@ -8,6 +8,7 @@ use windows_sys::Win32::System::Diagnostics::Debug::{ReadProcessMemory, WritePro
 use windows_sys::Win32::System::Threading::*;
 
 use super::{check, code, own};
+use crate::sys::OutBuffer;
 use crate::sys::region::Region;
 
 pub(super) fn open(pid: u32, access: u32) -> io::Result<OwnedHandle> {
@@ -20,8 +21,7 @@ pub fn pid_space() -> Option<u64> {
     Some(0)
 }
 
-/// Reads from another process, and gives the number of bytes that came.
-pub fn read(pid: u32, address: usize, into: &mut [u8]) -> io::Result<usize> {
+pub fn read(pid: u32, address: usize, mut into: OutBuffer<'_>) -> io::Result<usize> {
     let (peer, from, mut done) = (open(pid, PROCESS_VM_READ)?, ptr::without_provenance(address), 0);
     // SAFETY: the system checks the peer's range, and `into` has room.
     check(unsafe {
@@ -36,11 +36,10 @@ pub fn read(pid: u32, address: usize, into: &mut [u8]) -> io::Result<usize> {
     .map(|()| done)
 }
 
-/// Writes to another process, and gives the number of bytes that went.
-pub fn write(pid: u32, address: usize, from: &[u8]) -> io::Result<usize> {
+pub unsafe fn write(pid: u32, address: usize, from: &[u8]) -> io::Result<usize> {
     let peer = open(pid, PROCESS_VM_WRITE | PROCESS_VM_OPERATION)?;
     let (to, mut done) = (ptr::without_provenance(address), 0);
-    // SAFETY: the system checks the peer's range, and `from` is that long.
+    // SAFETY: `from` is that long, and the caller answers for the other range.
     check(unsafe {
         WriteProcessMemory(peer.as_raw_handle(), to, from.as_ptr().cast(), from.len(), &mut done)
     })
@@ -49,11 +48,10 @@ pub fn write(pid: u32, address: usize, from: &[u8]) -> io::Result<usize> {
 
 /// Whether the process `pid`, which once mapped a segment, still may. Windows does not tell which
 /// section a view is of, so this is whether it lives.
-pub fn shares(pid: u32, _: &Region) -> io::Result<bool> {
+pub fn maps(pid: u32, _: &Region) -> io::Result<bool> {
     Ok(!has_ended(pid))
 }
 
-/// Whether the process `pid` has certainly ended.
 pub fn has_ended(pid: u32) -> bool {
     match open(pid, PROCESS_SYNCHRONIZE) {
         // SAFETY: the call touches no memory of this process.

@@ -17,7 +17,6 @@ fn text(name: &[u8]) -> io::Result<&str> {
     std::str::from_utf8(name).map_err(|_| io::Error::other("a name must be UTF-8 on Windows"))
 }
 
-/// A number that is equal in processes to which a name means the same, and that see one record.
 pub fn name_space() -> io::Result<u64> {
     let mut session = 0;
     // SAFETY: the call stores one number.
@@ -30,7 +29,6 @@ impl Segment {
         Section::open(text(name)?, true).map(Self)
     }
 
-    /// Makes a segment, unless the name is taken. It has its size from the start.
     pub fn create(name: &[u8], size: u64, mode: u32) -> io::Result<Self> {
         user::check_private(mode)?;
         Section::create(text(name)?, size).map(Self)
@@ -43,7 +41,6 @@ impl Segment {
         Ok(Facts { identity: [0; 2], owner, mode: 0o600, size, unit, is_blank: false })
     }
 
-    /// The file to give a size to, on systems that make a segment empty.
     pub fn file(&self) -> Option<&File> {
         None
     }
@@ -61,7 +58,6 @@ impl Segment {
         Ok(())
     }
 
-    /// The number by which C code knows it.
     pub fn id(&self) -> i64 {
         self.0.0.as_raw_handle().expose_provenance() as i64
     }

@@ -16,27 +16,24 @@ pub fn is_setuid() -> bool {
     false
 }
 
-/// The path that a C caller means by these bytes.
 pub fn path_from_bytes(bytes: &[u8]) -> Result<&Path> {
     std::str::from_utf8(bytes).map(Path::new).map_err(|_| {
         error!(InvalidArgument, "the path {:?} is not UTF-8", String::from_utf8_lossy(bytes))
     })
 }
 
-/// Standard error.
-pub struct Stderr;
-
-impl io::Write for Stderr {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        io::stderr().write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+pub fn write_stderr(bytes: &[u8]) {
+    let _ = io::Write::write_all(&mut io::stderr(), bytes);
 }
 
-/// Handles are not scarce here, so none are counted.
-pub fn descriptors_before(_: &std::fs::File) -> u32 {
-    0
+pub fn at_exit(handler: extern "C" fn()) -> io::Result<()> {
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> i32;
+    }
+    if atexit(handler) == 0 { Ok(()) } else { Err(io::ErrorKind::OutOfMemory.into()) }
+}
+
+/// Nothing forks.
+pub fn at_fork(_: extern "C" fn(), _: extern "C" fn(), _: extern "C" fn()) -> bool {
+    true
 }

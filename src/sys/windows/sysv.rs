@@ -11,10 +11,12 @@ use std::sync::atomic::Ordering::*;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use std::{io, process, thread};
+use std::{io, process};
 
+use super::descriptor::CloseOnFork;
 use super::section::Section;
-use super::{data_file, shared, user};
+use super::{file, shared_file, user};
+use crate::sys::deadline::Deadline;
 use crate::sys::region::{Region, shared_struct};
 use crate::sys::shared_types::Status;
 use crate::sys::unsupported;
@@ -55,23 +57,30 @@ fn gone() -> io::Error {
 
 /// A key made from a file's identity, in the manner of `ftok`.
 pub fn key_of(path: &Path, project: u8) -> io::Result<i32> {
-    let [volume, number] = data_file::identity_at(path)?;
+    let [volume, number] = file::identity_at(path)?;
     Ok(i32::from_be_bytes([project, volume as u8, (number >> 8) as u8, number as u8]))
 }
 
-/// Only groups ask for this, and they would need a segment that outlives its creator.
 pub fn key_space() -> io::Result<u64> {
     Err(unsupported("the System V back end"))
 }
 
-/// Every segment of this user, with its size.
+pub fn key_spaces_in_use() -> io::Result<Vec<u64>> {
+    key_space().map(|space| vec![space])
+}
+
+/// No segment is ever stale here, so there is no need of it.
+pub fn try_lock_table(_is_exclusive: bool) -> io::Result<Option<CloseOnFork<File>>> {
+    Err(unsupported("such a lock"))
+}
+
 pub fn all() -> io::Result<Vec<(Segment, u64)>> {
     let row = |name: String| {
         let segment =
             Segment(u32::from_str_radix(name.get(LABEL.len()..)?.get(..8)?, 16).ok()? as i32, 0);
         Some((segment, segment.status().ok()?.size))
     };
-    Ok(shared::names(LABEL).filter_map(row).collect())
+    Ok(shared_file::names(LABEL).filter_map(row).collect())
 }
 
 /// The limits that may be why a segment could not be made, in words.
@@ -80,7 +89,6 @@ pub fn limits() -> String {
 }
 
 impl Segment {
-    /// Makes a segment of zeros, unless the key is taken. `reserved` is a huge page size.
     pub fn create(key: i32, size: usize, mode: u32, reserved: Option<usize>) -> io::Result<Self> {
         static SERIAL: AtomicU64 = AtomicU64::new(1);
         if reserved.is_some() {
@@ -93,7 +101,7 @@ impl Segment {
         header.size.store(size as u64, Relaxed);
         header.creator_pid.store(process::id(), Relaxed);
         header.state.store(LIVE, Release);
-        let listing = shared::create_nameless(&format!("{LABEL}{key:08x}"), None)?;
+        let listing = shared_file::create_nameless(&format!("{LABEL}{key:08x}"), None)?;
         let serial = SERIAL.fetch_add(1, Relaxed);
         created().insert(serial, (section, listing));
         Ok(Self(key, serial))
@@ -105,18 +113,19 @@ impl Segment {
 
     /// The section, and its header's page.
     fn open(self) -> io::Result<(Section, Region)> {
-        for _ in 0..2000 {
+        let open = || {
             let section = Section::open(&name(self.0), true)?;
             let page = section.map(0, HEADER, true)?;
-            match page.get::<Header>(0).state.load(Acquire) {
-                LIVE => return Ok((section, page)),
-                REMOVED => return Err(gone()),
-                0 => drop(section),
-                _ => break,
+            io::Result::Ok((page.get::<Header>(0).state.load(Acquire), section, page))
+        };
+        let is_unfinished = |opened: &io::Result<_>| matches!(opened, Ok((0, _, _)));
+        match Deadline::after(Duration::from_secs(2)).retry(open, is_unfinished)? {
+            (LIVE, section, page) => Ok((section, page)),
+            (REMOVED, ..) => Err(gone()),
+            _ => {
+                Err(io::Error::other("the section of that key is not one that this mapmoor knows"))
             }
-            thread::sleep(Duration::from_millis(1));
         }
-        Err(io::Error::other("the section of that key is not one that this mapmoor knows"))
     }
 
     pub fn status(self) -> io::Result<Status> {
@@ -140,7 +149,6 @@ impl Segment {
         self.open().map(|(_, page)| page.get::<Header>(0).mode.store(mode, Release))
     }
 
-    /// Maps the whole segment.
     pub fn attach(self, writable: bool) -> io::Result<Region> {
         let (section, page) = self.open()?;
         let size = page.get::<Header>(0).size.load(Relaxed);

@@ -59,11 +59,14 @@ pub fn sid() -> &'static [u32] {
 }
 
 /// The last part of the user's identifier, which stands for a uid.
-pub fn number() -> u32 {
+pub fn id() -> u32 {
     sid()[sid().len() - 1]
 }
 
-/// [`number`] if an object is this user's, and otherwise some other number.
+pub fn is_ambiguous(_id: u32) -> bool {
+    false
+}
+
 pub fn owner(object: &impl AsRawHandle) -> io::Result<u32> {
     let (mut buffer, mut len, mut sid, mut is_default): (Buffer, _, _, _) =
         ([0; 64], 0, ptr::null_mut(), 0);
@@ -77,8 +80,8 @@ pub fn owner(object: &impl AsRawHandle) -> io::Result<u32> {
     };
     // Only Wine has objects with no owner, and it has one user.
     Ok(match sid.filter(|sid| !identifiers().contains(sid)).map(|sid| sid[sid.len() - 1]) {
-        None => number(),
-        Some(other) if other == number() => u32::MAX,
+        None => id(),
+        Some(other) if other == id() => u32::MAX,
         Some(other) => other,
     })
 }
