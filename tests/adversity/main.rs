@@ -9,6 +9,7 @@ mod findings;
 mod interruptions;
 mod jobs;
 mod missing;
+mod stalls;
 mod unload;
 
 use std::{fs, panic, process};

@@ -235,3 +235,18 @@ fn a_block_that_is_resized_to_whole_pages_starts_on_a_page() {
         }
     });
 }
+
+#[test]
+fn a_shrunk_block_gives_up_the_alignment_that_it_did_not_ask_for() {
+    alone(|| {
+        let shrunk = |size, alignment| {
+            let block = hugepage::alloc(size, alignment, &Options::default()).unwrap();
+            unsafe { hugepage::realloc(block, 100) }.unwrap()
+        };
+        let blocks: Vec<_> = (0..40).map(|index| shrunk([2, 8][index % 2] * MIB, 0)).collect();
+        hugepage::trim();
+        assert!(hugepage::bytes_allocated() <= 4 * MIB);
+        assert_eq!(shrunk(2 * MIB, MIB).addr().get() % MIB as usize, 0);
+        blocks.into_iter().for_each(free);
+    });
+}

@@ -169,6 +169,7 @@ fn a_forked_child_neither_queues_nor_closes_for_its_parent() {
         common::in_fork(|| {
             let file = file.take().unwrap();
             assert_fails(file.write(b"child"), Denied, &["forked"]);
+            assert_fails(file.read(&mut [0; 100]), Denied, &["forked"]);
             file.close().unwrap();
         });
         let file = file.unwrap();
@@ -191,4 +192,33 @@ fn a_rank_that_could_not_flush_for_the_others_is_refused() {
         job.options.access = if rank == 0 { Access::ReadWrite } else { Access::ReadOnly };
         assert_fails(job.open(rank), Mismatch, &["options"]);
     });
+}
+
+#[test]
+fn writes_that_race_with_a_seek_do_not_overwrite_newer_data() {
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+    use mapmoor::sharedfp::Whence;
+    let folder = tempdir().unwrap();
+    let job = Job::new(&folder, 1, true);
+    let (file, newer) = (job.open(0).unwrap(), vec![7; 1 << 20]);
+    for _ in 0..common::fewer_if_emulated(100, 5) {
+        let is_racing = AtomicBool::new(true);
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                let records = (0..10_000).take_while(|_| is_racing.load(Relaxed));
+                records.for_each(|_| file.write(&[1; 8]).unwrap());
+            });
+            while file.position() < 800 {
+                thread::yield_now();
+            }
+            file.seek(0, Whence::Start).unwrap();
+            is_racing.store(false, Relaxed);
+        });
+        // So large a record goes directly, over the range of any from before the seek.
+        let start = file.position() as usize;
+        file.write(&newer).unwrap();
+        file.seek(0, Whence::Start).unwrap();
+        assert!(job.contents()[start..][..newer.len()] == newer);
+    }
 }

@@ -219,3 +219,77 @@ fn a_later_format_is_refused_and_kept() {
         assert_eq!(leftovers().len(), 2);
     });
 }
+
+#[test]
+fn a_blank_file_with_our_kind_of_name_is_kept_while_another_program_has_it() {
+    isolated(|| {
+        for len in [0, 4096] {
+            let theirs = File::create(format!("/dev/shm/mapmoor-group-{:032x}", 1)).unwrap();
+            theirs.set_len(len).unwrap();
+            drop(Plan::new("posix", 1).get(0).unwrap());
+            mapmoor::inventory::remove_stale().unwrap();
+            assert_eq!(leftovers().len(), 1);
+            // Now it is just what a rank leaves that is killed as it begins.
+            drop(theirs);
+            mapmoor::inventory::remove_stale().unwrap();
+            assert_eq!(leftovers(), [""; 0]);
+        }
+    });
+}
+
+#[test]
+fn a_control_file_goes_once_its_ipc_namespace_has_and_not_before() {
+    let (role, idler) =
+        (rank::role(), common::role("idler", |_| drop((common::say(""), common::listen()))));
+    isolated(|| {
+        let mut keeper = common::Child::start(idler.command(&["unshare", "--ipc"], &[]));
+        keeper.hear();
+        let enter = ["nsenter", "--ipc", "--target", &keeper.id().to_string()];
+        let mut rank = rank::started(Plan::new("system-v", 1).command(&role, &enter, 0));
+        assert_eq!(rank.hear(), "ok");
+        rank.kill();
+        assert_eq!((mapmoor::inventory::remove_stale().unwrap().len(), leftovers().len()), (0, 1));
+        keeper.finish();
+        // Another test's new namespace may have the same number for a while.
+        common::eventually(|| mapmoor::inventory::remove_stale().unwrap().len() == 1);
+        assert_eq!(leftovers(), [""; 0]);
+    });
+}
+
+#[test]
+fn mpich2_s_ranks_meet_as_originals_do_where_there_is_no_room_for_a_control_file() {
+    let role = rank::role();
+    isolated(|| {
+        for mount in ["size=4k", "ro"] {
+            common::shell(&format!("mount -o remount,{mount} /dev/shm"));
+            let _ = fs::write("/dev/shm/filler", [0; 4096]);
+            let mut ranks = Plan::new("system-v+table", 2).meet(&role);
+            ranks[0].ask("store 0 42");
+            assert_eq!(ranks[1].ask("load 0"), "42");
+            assert!(Plan::new("system-v", 1).get(0).is_err());
+        }
+    });
+}
+
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn the_check_of_free_memory_survives_a_missing_table_and_can_be_turned_off() {
+    let role = rank::role();
+    isolated(|| {
+        // More than is unused, so that the table is read, but not more than the machine has. A
+        // System V segment takes none of it until it is touched.
+        let size = nix::sys::sysinfo::sysinfo().unwrap().ram_total() - 4096;
+        let get = |table: &str, setting: &str| {
+            fs::write("/dev/shm/meminfo", table).unwrap();
+            let mut command = Plan { size, ..Plan::new("system-v", 1) }.command(&role, &[], 0);
+            command.env("MAPMOOR_MEMORY_CHECK", setting);
+            rank::started(command)
+        };
+        common::shell("touch /dev/shm/meminfo && mount --bind /dev/shm/meminfo /proc/meminfo");
+        get("MemAvailable: 8 kB\n", "")
+            .expect_failure(NoSpace, &["8 KiB", "MAPMOOR_MEMORY_CHECK=0"]);
+        get("", "maybe").expect_failure(InvalidArgument, &["MAPMOOR_MEMORY_CHECK"]);
+        assert_eq!(get("MemAvailable: 8 kB\n", " Off ").hear(), "ok");
+        assert_eq!(get("", "").hear(), "ok");
+    });
+}

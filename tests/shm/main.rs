@@ -10,3 +10,5 @@ mod kills;
 mod leftovers;
 mod meeting;
 mod rank;
+#[cfg(target_os = "linux")]
+mod users;

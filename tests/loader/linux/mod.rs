@@ -1,5 +1,6 @@
 //! What loads do to the process, as `/proc` shows it.
 
+mod files;
 mod locking;
 mod memory;
 mod prefetch;
