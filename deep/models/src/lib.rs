@@ -1,6 +1,7 @@
 //! Runs the library's lock-free files, unchanged, in every order that loom can find.
 #![cfg(test)]
 #![allow(dead_code, reason = "the models need only part of each file")]
+#![allow(clippy::useless_conversion, reason = "a buffer to fill is a plain slice here")]
 
 #[path = "../../../src/group/barrier.rs"]
 mod barrier;
