@@ -624,6 +624,10 @@ const char *mapmoor_last_error(void);
 // call, or 0 if the system had no part in it.
 int32_t mapmoor_last_os_error(void);
 
+// Tells whether the calling thread's last failed call gave `status`, and says yes only once for
+// each failure. A wrapper, such as C++'s `Status`, learns from it whether the last error is its own.
+bool mapmoor_claim_last_error(mapmoor_status status);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus

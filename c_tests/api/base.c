@@ -39,6 +39,13 @@ static void an_error_lasts_until_the_next_failure(void) {
   CHECK_EQ(mapmoor_last_os_error(), 0);
 }
 
+static void an_error_is_claimed_once_and_by_its_own_status(void) {
+  CHECK_REFUSES_NULL(mapmoor_shm_scope(NULL), "scope");
+  CHECK(!mapmoor_claim_last_error(MAPMOOR_ERROR_IO));
+  CHECK(mapmoor_claim_last_error(MAPMOOR_ERROR_INVALID_ARGUMENT));
+  CHECK(!mapmoor_claim_last_error(MAPMOOR_ERROR_INVALID_ARGUMENT));
+}
+
 static void *fail_on_a_new_thread(void *unused) {
   there_is_no_error_before_a_call_fails();
   CHECK_FAILS(mapmoor_shm_barrier(NULL), MAPMOOR_ERROR_INVALID_ARGUMENT, "shm is NULL");
@@ -115,6 +122,7 @@ int main(void) {
   RUN(every_status_has_a_name);
   RUN(there_is_no_error_before_a_call_fails);
   RUN(an_error_lasts_until_the_next_failure);
+  RUN(an_error_is_claimed_once_and_by_its_own_status);
   RUN(each_thread_has_its_own_error);
   RUN(options_of_older_and_newer_releases_work);
   return 0;

@@ -57,6 +57,10 @@ void a_hand_made_status_has_nothing_of_an_older_call() {
   CHECK(!Loader::open("absent"));
   const Status bare = MAPMOOR_ERROR_TIMEOUT;
   CHECK(bare.message() == "MAPMOOR_ERROR_TIMEOUT" && bare.os_error() == 0);
+  CHECK(Status(MAPMOOR_ERROR_NOT_FOUND).message() == "MAPMOOR_ERROR_NOT_FOUND");
+  mapmoor_loader *loader = nullptr;
+  CHECK(mapmoor_loader_open("absent", nullptr, &loader));
+  CHECK(Status(MAPMOOR_ERROR_IO).message() == "MAPMOOR_ERROR_IO");
   const Status worded = {MAPMOOR_ERROR_NOT_FOUND, "no such layer"};
   CHECK(!worded && worded.message() == "no such layer" && worded.os_error() == 0);
 }

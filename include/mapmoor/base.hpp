@@ -8,7 +8,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -20,19 +19,6 @@ namespace detail {
 // Admits a `T` only if it is an `Exact`, not something that converts to one.
 template <typename T, typename Exact>
 using IfSame = std::enable_if_t<std::is_same_v<T, Exact>, int>;
-
-// Whether this thread's last error can be that of a call which gave `code`. It cannot if there is
-// none, or if that message has come with another code.
-inline bool last_error_fits(mapmoor_status code) {
-  // The message is known by its address and hash. A thread-local copy could be destroyed before the
-  // thread's last Status is made.
-  thread_local std::pair<const char *, size_t> seen_message;
-  thread_local mapmoor_status seen_code = MAPMOOR_OK;
-  const std::string_view message = mapmoor_last_error();
-  const std::pair identity(message.data(), std::hash<std::string_view>()(message));
-  if (std::exchange(seen_message, identity) != identity) seen_code = code;
-  return !message.empty() && code == seen_code;
-}
 
 // How an Owner ends its handle.
 template <typename Handle, auto Close>
@@ -49,7 +35,7 @@ class [[nodiscard]] Status {
   // be that call's has its name as its message.
   Status(mapmoor_status code = MAPMOOR_OK) : code_(code) {
     if (ok()) return;
-    if (detail::last_error_fits(code)) {
+    if (mapmoor_claim_last_error(code)) {
       os_error_ = mapmoor_last_os_error();
       message_ = mapmoor_last_error();
     } else {

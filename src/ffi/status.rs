@@ -1,6 +1,6 @@
 //! Statuses, the calling thread's last error, and the guard that produces both.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{CString, c_char};
 use std::panic::{self, AssertUnwindSafe};
 
@@ -50,6 +50,8 @@ pub const MAPMOOR_ERROR_INTERNAL: mapmoor_status = 16;
 
 thread_local! {
     static LAST: RefCell<(CString, i32)> = RefCell::default();
+    /// The status of the last failure, until `mapmoor_claim_last_error` has matched it.
+    static UNCLAIMED: Cell<Option<mapmoor_status>> = const { Cell::new(None) };
 }
 
 /// Runs the body of an exported function. No panic gets past it, and its thread cannot be cancelled.
@@ -80,7 +82,7 @@ fn report(error: &Error) -> mapmoor_status {
     let message = CString::new(error.to_string()).unwrap_or_default();
     // A thread that is ending may have lost its storage already; it still gets the status.
     let _ = LAST.try_with(|last| last.replace((message, error.os_error().unwrap_or(0))));
-    match error.kind() {
+    let status = match error.kind() {
         ErrorKind::InvalidArgument => MAPMOOR_ERROR_INVALID_ARGUMENT,
         ErrorKind::OutOfRange => MAPMOOR_ERROR_OUT_OF_RANGE,
         ErrorKind::NotFound => MAPMOOR_ERROR_NOT_FOUND,
@@ -97,7 +99,9 @@ fn report(error: &Error) -> mapmoor_status {
         ErrorKind::LockRefused => MAPMOOR_ERROR_LOCK_REFUSED,
         ErrorKind::Cancelled => MAPMOOR_ERROR_CANCELLED,
         ErrorKind::Internal => MAPMOOR_ERROR_INTERNAL,
-    }
+    };
+    UNCLAIMED.set(Some(status));
+    status
 }
 
 /// Gives the name of a status, such as "MAPMOOR_ERROR_TIMEOUT", or "unknown" for any other number.
@@ -139,6 +143,17 @@ pub extern "C" fn mapmoor_last_error() -> *const c_char {
 #[unsafe(no_mangle)]
 pub extern "C" fn mapmoor_last_os_error() -> i32 {
     LAST.try_with(|last| last.borrow().1).unwrap_or(0)
+}
+
+/// Tells whether the calling thread's last failed call gave `status`, and says yes only once for
+/// each failure. A wrapper, such as C++'s `Status`, learns from it whether the last error is its own.
+#[unsafe(no_mangle)]
+pub extern "C" fn mapmoor_claim_last_error(status: mapmoor_status) -> bool {
+    let matches = UNCLAIMED.get() == Some(status);
+    if matches {
+        UNCLAIMED.set(None);
+    }
+    matches
 }
 
 #[cfg(test)]

@@ -317,4 +317,5 @@ extern "C" {
     pub fn mapmoor_status_name(status: mapmoor_status) -> *const c_char;
     pub fn mapmoor_last_error() -> *const c_char;
     pub fn mapmoor_last_os_error() -> i32;
+    pub fn mapmoor_claim_last_error(status: mapmoor_status) -> bool;
 }
