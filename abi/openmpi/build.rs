@@ -58,8 +58,6 @@ fn c_name(name: &str) -> &str {
         "Info" => "opal_info_t *",
         "Request" => "ompi_request_t *",
         "Status" => "ompi_status_public_t",
-        "Target" => "void *",
-        "Source" => "const void *",
         "iovec" => "struct iovec",
         _ => name,
     }

@@ -83,7 +83,7 @@ foreach(mpi openmpi4 openmpi5 mpich)
     set(load RANKS 2)
   endif()
 
-  mapmoor_mpi_io_variant(pmpi.${mpi}.direct ${variant} SUITES all hardship SKIP ${skips}
+  mapmoor_mpi_io_variant(pmpi.${mpi}.direct ${variant} SUITES all hardship guest SKIP ${skips}
                          ENVIRONMENT ${environment} MAPMOOR_WRITE_BEHIND=0)
   list(APPEND behind ENVIRONMENT ${environment} MAPMOOR_WRITE_BEHIND=1)
   mapmoor_mpi_io_variant(pmpi.${mpi}.behind ${variant} ${behind} SUITES all)
