@@ -36,6 +36,11 @@ pub(crate) fn switch(option: Option<bool>, name: &str) -> Result<bool> {
     option.map_or_else(|| Ok(get(name, parse_switch)?.unwrap_or(false)), Ok)
 }
 
+/// Whether the speed-up with the switch `name` is asked for: by `name`, or else by `MAPMOOR_FAST`.
+pub fn speed_up(name: &str) -> Result<bool> {
+    switch(get(name, parse_switch)?, "MAPMOOR_FAST")
+}
+
 /// How long a group waits for its ranks: the option, or else `MAPMOOR_TIMEOUT`, or else a minute.
 pub(crate) fn timeout(option: Option<Duration>) -> Result<Duration> {
     let default = || Ok(get("MAPMOOR_TIMEOUT", parse_timeout)?.unwrap_or(Duration::from_secs(60)));
