@@ -8,9 +8,10 @@
 //! Freeing allocates nothing. Whatever else does can fail, and then changes nothing.
 #![forbid(unsafe_code)]
 
-use std::collections::{BTreeMap, TryReserveError};
+use std::collections::TryReserveError;
 use std::ops::Range;
 
+use super::chunks::{Chunk, ChunkId, Chunks};
 use super::spans::{List, NONE, Span, SpanId, Spans, Use};
 use crate::sys::huge::Pages;
 
@@ -75,19 +76,9 @@ impl Layout {
     }
 }
 
-struct Chunk {
-    pages: Pages,
-    /// By unit: right for each span's first and last unit and all of a slab's, and stale elsewhere.
-    /// A chunk that is never divided has only the first.
-    spans: Vec<SpanId>,
-    /// How many of its spans hold a live block.
-    busy: usize,
-}
-
 /// A live block.
 pub struct Block {
-    /// Where its chunk starts.
-    chunk: usize,
+    chunk: ChunkId,
     span: SpanId,
     slot: u32,
     pub size: usize,
@@ -99,10 +90,9 @@ pub struct Block {
 pub struct Heap {
     /// Whether each block has a whole chunk.
     is_undivided: bool,
-    /// By where they start.
-    chunks: BTreeMap<usize, Chunk>,
-    /// The starts of those that hold no block, oldest first. The cache's limit keeps them few.
-    idle_chunks: Vec<usize>,
+    chunks: Chunks,
+    /// Those that hold no block, oldest first. The cache's limit keeps them few.
+    idle_chunks: Vec<ChunkId>,
     spans: Spans,
     holes: [List; BINS],
     /// A bit for each list of holes that is not empty.
@@ -117,7 +107,7 @@ impl Heap {
     pub fn new(is_undivided: bool) -> Self {
         Self {
             is_undivided,
-            chunks: BTreeMap::new(),
+            chunks: Chunks::new(),
             idle_chunks: Vec::new(),
             spans: Spans::new(),
             holes: [List::EMPTY; BINS],
@@ -162,18 +152,18 @@ impl Heap {
         self.spans.reserve()?;
         self.idle_chunks.try_reserve(self.chunks.len() + 1 - self.idle_chunks.len())?;
 
-        self.chunks.insert(range.start, Chunk { pages, spans, busy: 0 });
+        let chunk = self.chunks.add(Chunk { pages, spans, busy: 0 })?;
         self.held += range.len();
         self.idle += range.len();
-        let hole = self.add_hole(range.start, range);
+        let hole = self.add_hole(chunk, range);
         Ok(self.alloc_in(hole, layout))
     }
 
     /// The live block that starts at `address`.
-    #[inline]
-    pub fn find(&self, address: usize) -> Option<Block> {
-        let (&start, chunk) = self.chunks.range(..=address).next_back()?;
-        let id = *chunk.spans.get((address - start) / UNIT)?;
+    #[inline(always)]
+    pub fn find(&mut self, address: usize) -> Option<Block> {
+        let chunk = self.chunks.find(address)?;
+        let id = *self.chunks[chunk].spans.get(self.unit(chunk, address))?;
         let span = &self.spans[id];
         let offset = address.checked_sub(span.start).filter(|_| address < span.end)?;
         let (slot, size, alignment) = match span.used_as {
@@ -188,18 +178,18 @@ impl Heap {
             }
             _ => return None,
         };
-        Some(Block { chunk: start, span: id, slot, size, alignment })
+        Some(Block { chunk, span: id, slot, size, alignment })
     }
 
     /// The chunk of a block.
     pub fn pages(&self, block: &Block) -> &Pages {
-        &self.chunks[&block.chunk].pages
+        &self.chunks[block.chunk].pages
     }
 
     /// Frees a block. Gives its chunk, if that is idle now.
     #[inline]
     pub fn free(&mut self, block: Block) -> Option<&Pages> {
-        let Block { chunk: start, span: id, .. } = block;
+        let Block { chunk: chunk_id, span: id, .. } = block;
         if let Use::Slab { live, .. } = &mut self.spans[id].used_as {
             let was_full = *live == all_slots(block.size);
             *live &= !(1 << block.slot);
@@ -214,27 +204,25 @@ impl Heap {
             // The last slab of a size stays, for a program that takes and frees one block in turn.
             if !self.spans.is_alone(id) {
                 self.spans.unlink(list, id);
-                self.dissolve(start, id);
+                self.dissolve(chunk_id, id);
             }
         } else {
-            self.dissolve(start, id);
+            self.dissolve(chunk_id, id);
         }
-        let chunk = self.chunks.get_mut(&start)?;
+        let chunk = &mut self.chunks[chunk_id];
         chunk.busy -= 1;
         (chunk.busy == 0).then(|| {
             self.idle += chunk.pages.range().len();
-            self.idle_chunks.push(start);
+            self.idle_chunks.push(chunk_id);
             &chunk.pages
         })
     }
 
     /// Gives up the oldest idle chunk that is `unwanted`.
     pub fn evict(&mut self, unwanted: impl Fn(&Pages) -> bool) -> Option<Pages> {
-        let index =
-            self.idle_chunks.iter().position(|start| unwanted(&self.chunks[start].pages))?;
-        let start = self.idle_chunks.remove(index);
-        let chunk = self.chunks.remove(&start)?;
-        let mut unit = 0;
+        let index = self.idle_chunks.iter().position(|&id| unwanted(&self.chunks[id].pages))?;
+        let chunk = self.chunks.remove(self.idle_chunks.remove(index));
+        let (start, mut unit) = (chunk.pages.range().start, 0);
         while let Some(&id) = chunk.spans.get(unit) {
             match self.spans[id].used_as {
                 Use::Slab { slot, .. } => {
@@ -289,12 +277,13 @@ impl Heap {
             return start;
         };
         let slab = self.add_span(chunk, start..end, Use::Slab { slot: slot as u32, live: 0 });
-        self.chunk(chunk).spans[(start - chunk) / UNIT..(end - chunk) / UNIT].fill(slab);
+        let units = self.unit(chunk, start)..self.unit(chunk, end);
+        self.chunks[chunk].spans[units].fill(slab);
         self.spans.link(&mut self.slabs[bin(slot / GRAIN)], slab);
         self.take_slot(slab)
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_slot(&mut self, slab: SpanId) -> usize {
         let span = &mut self.spans[slab];
         let Use::Slab { slot, live } = &mut span.used_as else { unreachable!("not a slab") };
@@ -305,35 +294,37 @@ impl Heap {
             self.spans.unlink(&mut self.slabs[bin(slot / GRAIN)], slab);
         }
         if was_empty {
-            self.mark_busy(self.chunk_at(address));
+            let chunk = self.chunk_at(address);
+            self.mark_busy(chunk);
         }
         address
     }
 
-    /// Where the chunk starts that `address` lies in.
-    fn chunk_at(&self, address: usize) -> usize {
-        *self.chunks.range(..=address).next_back().expect("every span lies in a chunk").0
+    fn chunk_at(&mut self, address: usize) -> ChunkId {
+        self.chunks.find(address).expect("every span lies in a chunk")
     }
 
-    fn chunk(&mut self, start: usize) -> &mut Chunk {
-        self.chunks.get_mut(&start).expect("a chunk starts there")
+    /// Which unit of its chunk an address lies in.
+    #[inline]
+    fn unit(&self, chunk: ChunkId, address: usize) -> usize {
+        (address - self.chunks[chunk].pages.range().start) / UNIT
     }
 
-    fn mark_busy(&mut self, start: usize) {
-        let chunk = self.chunk(start);
+    fn mark_busy(&mut self, id: ChunkId) {
+        let chunk = &mut self.chunks[id];
         chunk.busy += 1;
         if chunk.busy == 1 {
             self.idle -= chunk.pages.range().len();
-            self.idle_chunks.retain(|&idle| idle != start);
+            self.idle_chunks.retain(|&idle| idle != id);
         }
     }
 
     /// Makes one hole of a span and the holes beside it.
-    fn dissolve(&mut self, chunk: usize, id: SpanId) {
+    fn dissolve(&mut self, chunk: ChunkId, id: SpanId) {
         let mut hole = self.spans.remove(id);
-        let table = &self.chunks[&chunk].spans;
-        let before = ((hole.start - chunk) / UNIT).checked_sub(1).map(|unit| table[unit]);
-        let after = table.get((hole.end - chunk) / UNIT).copied();
+        let table = &self.chunks[chunk].spans;
+        let before = self.unit(chunk, hole.start).checked_sub(1).map(|unit| table[unit]);
+        let after = table.get(self.unit(chunk, hole.end)).copied();
         for neighbour in [before, after].into_iter().flatten() {
             if matches!(self.spans[neighbour].used_as, Use::Hole) {
                 self.unlist_hole(neighbour);
@@ -344,17 +335,18 @@ impl Heap {
         self.add_hole(chunk, hole);
     }
 
-    fn add_span(&mut self, chunk: usize, range: Range<usize>, used_as: Use) -> SpanId {
+    fn add_span(&mut self, chunk: ChunkId, range: Range<usize>, used_as: Use) -> SpanId {
         let id = self.spans.add(range.clone(), used_as);
-        let table = &mut self.chunk(chunk).spans;
-        table[(range.start - chunk) / UNIT] = id;
-        if let Some(last) = table.get_mut((range.end - chunk) / UNIT - 1) {
+        let (first, last) = (self.unit(chunk, range.start), self.unit(chunk, range.end) - 1);
+        let table = &mut self.chunks[chunk].spans;
+        table[first] = id;
+        if let Some(last) = table.get_mut(last) {
             *last = id;
         }
         id
     }
 
-    fn add_hole(&mut self, chunk: usize, range: Range<usize>) -> SpanId {
+    fn add_hole(&mut self, chunk: ChunkId, range: Range<usize>) -> SpanId {
         let bin = bin(range.len() / UNIT);
         let id = self.add_span(chunk, range, Use::Hole);
         self.spans.link(&mut self.holes[bin], id);

@@ -10,6 +10,7 @@
 //! # Ok::<(), mapmoor::Error>(())
 //! ```
 
+mod chunks;
 mod heap;
 mod hints;
 mod shards;
@@ -96,7 +97,7 @@ fn block_size(size: u64) -> Result<usize> {
     bounded(size, "a block")
 }
 
-#[inline]
+#[inline(always)]
 fn alloc_block(policy: &Policy, layout: Layout) -> Result<NonNull<u8>> {
     let address = shards::alloc(policy, layout)?;
     Ok(NonNull::new(ptr::with_exposed_provenance_mut(address)).expect("no mapping starts at 0"))

@@ -92,6 +92,7 @@ fn alloc_slowly(shard: &'static Shard, kind: &Kind, layout: Layout) -> Result<us
     shard.grow(kind, layout, true)
 }
 
+#[inline]
 fn heap_of<'a>(entries: &'a mut [Entry], kind: &Kind) -> Option<&'a mut Heap> {
     let is_it = |entry: &&mut Entry| entry.kind == *kind && entry.generation.is_current();
     entries.iter_mut().find(is_it).map(|entry| &mut entry.heap)
@@ -99,7 +100,7 @@ fn heap_of<'a>(entries: &'a mut [Entry], kind: &Kind) -> Option<&'a mut Heap> {
 
 impl Shard {
     /// Gives the address of a new block, if there is room.
-    #[inline]
+    #[inline(always)]
     fn alloc(&'static self, kind: &Kind, layout: Layout) -> Result<Option<usize>> {
         self.0.with(|entries| {
             let Some(heap) = heap_of(entries, kind) else { return Ok(None) };
@@ -156,19 +157,22 @@ pub fn with_block<T>(
     address: usize,
     mut action: impl FnMut(&mut Heap, Block, &Policy) -> T,
 ) -> Result<T> {
-    let mut search = |entries: &mut Vec<Entry>| {
-        entries.iter_mut().find_map(|entry| {
-            let block = entry.heap.find(address)?;
-            Some(action(&mut entry.heap, block, &entry.kind.policy))
-        })
-    };
-    all().find_map(|shard| shard.0.with(&mut search)).ok_or_else(|| {
-        error!(
-            InvalidArgument,
-            "{address:#x} is not the start of a live huge page block; it was freed already, or \
-             came from another allocator"
-        )
-    })
+    for shard in all() {
+        let outcome = shard.0.with(|entries| {
+            entries.iter_mut().find_map(|entry| {
+                let block = entry.heap.find(address)?;
+                Some(action(&mut entry.heap, block, &entry.kind.policy))
+            })
+        });
+        if let Some(outcome) = outcome {
+            return Ok(outcome);
+        }
+    }
+    Err(error!(
+        InvalidArgument,
+        "{address:#x} is not the start of a live huge page block; it was freed already, or came \
+         from another allocator"
+    ))
 }
 
 /// Frees the block at `address`, and keeps the cache within its limit.

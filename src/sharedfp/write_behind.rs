@@ -56,14 +56,12 @@ impl<'a> WriteBehind<'a> {
             return Ok(false);
         }
         self.group.check_process()?;
-        IS_PUSHING.with(|is_pushing| {
-            if is_pushing.replace(true) {
-                return Ok(false);
-            }
-            let pushed = self.state.ring.push(&self, data, offset, &mut self.wait(None));
-            is_pushing.set(false);
-            pushed
-        })
+        if IS_PUSHING.replace(true) {
+            return Ok(false);
+        }
+        let pushed = self.state.ring.push(&self, data, offset, &mut self.wait(None));
+        IS_PUSHING.set(false);
+        pushed
     }
 
     /// Writes every record that any rank has finished queueing.

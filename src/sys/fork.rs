@@ -94,40 +94,30 @@ impl<T> Lock<T> {
     }
 
     /// Runs `section` under the lock.
-    #[inline]
+    #[inline(always)]
     pub fn with<R>(&'static self, section: impl FnOnce(&mut T) -> R) -> R {
-        self.enter(|mutex| Some(lock(mutex)), section).expect("a lock is not taken under another")
+        let mut held = self.take(|mutex| Some(lock(mutex))).expect("sections do not nest");
+        section(held.value())
     }
 
     /// The same, unless the lock is held: by this thread too, if a signal has interrupted it.
     pub fn try_with<R>(&'static self, section: impl FnOnce(&mut T) -> R) -> Option<R> {
-        self.enter(try_lock, section)
+        Some(section(self.take(try_lock)?.value()))
     }
 
-    #[inline]
-    fn enter<R>(
+    #[inline(always)]
+    fn take(
         &'static self,
         take: impl FnOnce(&'static Mutex<()>) -> Option<MutexGuard<'static, ()>>,
-        section: impl FnOnce(&mut T) -> R,
-    ) -> Option<R> {
-        /// Puts back what the thread held before, even after a panic.
-        struct Restore<'a>(&'a ThisThread, *const Mutex<()>);
-        impl Drop for Restore<'_> {
-            fn drop(&mut self) {
-                self.0.lock.set(self.1);
-            }
+    ) -> Option<Held<T>> {
+        // SAFETY: it lasts as long as this thread, and a `Held` cannot be sent to another.
+        let this: &ThisThread = unsafe { &*THIS.with(ptr::from_ref) };
+        let note = Note { this, before: this.lock.replace(&self.mutex) };
+        if ptr::eq(note.before, &self.mutex) {
+            return None;
         }
-        THIS.with(|this| {
-            let outer = Restore(this, this.lock.replace(&self.mutex));
-            if ptr::eq(outer.1, &self.mutex) {
-                return None;
-            }
-            let _guard = if this.forks.get() > 0 { None } else { Some(take(self.listed())?) };
-            // SAFETY: this thread holds the mutex, or else is forking. Then it holds every listed
-            // mutex, and the list, without which no other thread gets to an unlisted one. It is in
-            // no other section of this lock, since those do not nest.
-            Some(section(unsafe { &mut *self.value.get() }))
-        })
+        let _guard = if this.forks.get() > 0 { None } else { Some(take(self.listed())?) };
+        Some(Held { lock: self, _guard, _note: note })
     }
 
     #[inline]
@@ -136,6 +126,35 @@ impl<T> Lock<T> {
             add_to_list(&self.mutex, &self.is_listed);
         }
         &self.mutex
+    }
+}
+
+struct Held<T: 'static> {
+    lock: &'static Lock<T>,
+    /// `None` in a thread that is forking.
+    _guard: Option<MutexGuard<'static, ()>>,
+    _note: Note,
+}
+
+impl<T> Held<T> {
+    fn value(&mut self) -> &mut T {
+        // SAFETY: this thread holds the mutex, or else is forking. Then it holds every listed mutex,
+        // and the list, without which no other thread gets to an unlisted one. It is in no other
+        // section of this lock, since those do not nest.
+        unsafe { &mut *self.lock.value.get() }
+    }
+}
+
+/// Puts back what [`ThisThread::lock`] was.
+struct Note {
+    this: &'static ThisThread,
+    before: *const Mutex<()>,
+}
+
+impl Drop for Note {
+    #[inline]
+    fn drop(&mut self) {
+        self.this.lock.set(self.before);
     }
 }
 

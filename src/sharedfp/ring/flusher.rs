@@ -50,18 +50,13 @@ impl Flusher {
         // All readers first: the closer in time they are made, the fewer gaps there are.
         self.readers.clear();
         self.readers.extend(lanes.map(|lane| (lane.reader(), Record::default())));
-        let advance = |(reader, record): &mut (Reader, Record)| {
-            let next = reader.next(rank.memory()).inspect_err(|Corrupt| losses.add_corrupt_lane());
-            *record = next.ok()??;
-            Some(record.offset)
-        };
         for (index, reader) in self.readers.iter_mut().enumerate() {
-            self.order.extend(advance(reader).map(|offset| Reverse((offset, index))));
+            self.order.extend(advance(reader, rank, losses).map(|offset| Reverse((offset, index))));
         }
         while let Some(mut first) = self.order.peek_mut() {
             let Reverse((_, index)) = *first;
             self.run.add(rank, &self.readers[index].1);
-            match advance(&mut self.readers[index]) {
+            match advance(&mut self.readers[index], rank, losses) {
                 Some(offset) => *first = Reverse((offset, index)),
                 None => drop(PeekMut::pop(first)),
             }
@@ -72,6 +67,18 @@ impl Flusher {
         }
         self.readers.iter().map(|(reader, _)| reader)
     }
+}
+
+/// Moves on to a lane's next record, and gives its offset.
+#[inline(always)]
+fn advance(
+    (reader, record): &mut (Reader, Record),
+    rank: &impl Rank,
+    losses: &Losses,
+) -> Option<u64> {
+    *record =
+        reader.next(rank.memory()).inspect_err(|Corrupt| losses.add_corrupt_lane()).ok()??;
+    Some(record.offset)
 }
 
 /// Bytes that follow each other in the file, and wait to be written. They are all in `pieces` if the
@@ -86,7 +93,7 @@ struct Run {
 }
 
 impl Run {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, rank: &impl Rank, record: &Record) {
         if record.offset != self.offset + self.len as u64 || self.pieces.len() + 2 > MAX_PIECES {
             self.write(rank);
@@ -94,17 +101,17 @@ impl Run {
         }
         let is_in_place =
             !self.pieces.is_empty() || self.len == 0 && record.pieces[0].len() >= LARGE;
-        for piece in record.pieces.iter().filter(|piece| !piece.is_empty()).cloned() {
-            if is_in_place {
-                self.len += piece.len();
-                self.pieces.push(piece);
-            } else {
-                self.copy(rank, piece);
-            }
+        let [first, wrapped] = record.pieces.clone();
+        if is_in_place {
+            self.len += first.len() + wrapped.len();
+            self.pieces.extend([first, wrapped].into_iter().filter(|piece| !piece.is_empty()));
+        } else {
+            self.copy(rank, first);
+            self.copy(rank, wrapped);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn copy(&mut self, rank: &impl Rank, mut piece: Range<usize>) {
         while !piece.is_empty() {
             let end = (self.len + piece.len()).min(BUFFER_SIZE);

@@ -97,7 +97,7 @@ impl<'a> Lane<'a> {
     }
 
     /// Appends a record. The caller is the lane's only writer, and has seen that there is room.
-    #[inline]
+    #[inline(always)]
     pub fn push(&self, offset: u64, data: &[u8]) {
         // Aligned, so that a corrupt count cannot put the header across the lane's end.
         let head = self.head.load(Relaxed) & !(HEADER - 1);
@@ -139,7 +139,7 @@ pub struct Reader {
 }
 
 impl Reader {
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, region: &Region) -> Result<Option<Record>, Corrupt> {
         let left = self.end.wrapping_sub(self.at);
         if left > self.space.size as u64 || (self.at | self.end) % HEADER != 0 {
