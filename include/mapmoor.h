@@ -444,6 +444,10 @@ uint64_t mapmoor_hugepage_bytes_allocated(void);
 // Gives the allocator's whole cache back to the system. Thread-safe.
 void mapmoor_hugepage_trim(void);
 
+// Gives 1 if the user has asked, with `MAPMOOR_MAP_MODELS` or `MAPMOOR_FAST`, that a runtime map the
+// models which it would otherwise copy, or else 0. Thread-safe.
+mapmoor_status mapmoor_loader_maps_models(uint32_t *is_on);
+
 // Opens the regular file at `path`. `options` may be NULL. The caller owns `*loader`, which is NULL
 // on failure. Thread-safe.
 mapmoor_status mapmoor_loader_open(const char *path,

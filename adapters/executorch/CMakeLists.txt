@@ -1,4 +1,17 @@
-mapmoor_source_adapter(executorch mmap_data_loader.cpp)
+mapmoor_source_adapter(executorch file_data_loader.cpp mmap_data_loader.cpp)
+# If these files are in a static library, nothing makes the linker take them: ExecuTorch's own
+# definitions satisfy it. So each has a function to ask for. As libraries, unlike as options, the
+# requests reach the final program under every CMake policy.
+if(MSVC)
+  set(request -INCLUDE:)
+elseif(APPLE)
+  set(request -Wl,-u,_)
+else()
+  set(request -Wl,-u,)
+endif()
+foreach(file file_data_loader mmap_data_loader)
+  target_link_libraries(mapmoor_executorch_source INTERFACE ${request}mapmoor_executorch_${file})
+endforeach()
 install(DIRECTORY include/ TYPE INCLUDE)
 foreach(library mapmoor_shared mapmoor_static)
   target_include_directories(${library}
@@ -15,15 +28,15 @@ if(NOT executorch_FOUND)
 endif()
 
 enable_language(CXX)
-add_library(mapmoor_executorch MODULE preload.cpp)
+add_library(mapmoor_executorch MODULE host_log.cpp preload.cpp ../preload/search.c)
 target_link_libraries(mapmoor_executorch PRIVATE mapmoor::executorch)
 target_compile_features(mapmoor_executorch PRIVATE cxx_std_17)
 target_include_directories(mapmoor_executorch SYSTEM PRIVATE ${EXECUTORCH_INCLUDE_DIRS})
-# Without the host's log it needs no symbol of the host's, which Python loads long after it.
-target_compile_definitions(mapmoor_executorch PRIVATE C10_USING_CUSTOM_GENERATED_MACROS
-                                                      ET_LOG_ENABLED=0)
+target_compile_definitions(mapmoor_executorch PRIVATE C10_USING_CUSTOM_GENERATED_MACROS _GNU_SOURCE)
 mapmoor_preloadable(mapmoor_executorch CXX "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 # See preload.cpp, which has one form of `operator delete`.
-target_compile_options(mapmoor_executorch PRIVATE -fno-sized-deallocation)
-target_link_options(mapmoor_executorch PRIVATE LINKER:--wrap=mapmoor_loader_open,--wrap=_ZdlPv)
+target_compile_options(mapmoor_executorch PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-sized-deallocation>)
+foreach(name mapmoor_loader_maps_models mapmoor_loader_open _ZdlPv)
+  target_link_options(mapmoor_executorch PRIVATE LINKER:--wrap=${name})
+endforeach()
 mapmoor_install_drop_in(mapmoor_executorch "ExecuTorch ${executorch_VERSION}")

@@ -9,12 +9,27 @@
 
 extern "C" {
 
+decltype(mapmoor_loader_maps_models) __real_mapmoor_loader_maps_models;
 decltype(mapmoor_loader_open) __real_mapmoor_loader_open;
+
+mapmoor_status __wrap_mapmoor_loader_maps_models(uint32_t *is_on) {
+  const mapmoor_status status = __real_mapmoor_loader_maps_models(is_on);
+  if (status == MAPMOOR_OK && !*is_on) {
+    REPORT(PART_EXECUTORCH, "FileDataLoader, Module's default, was not asked to map the model",
+           "use mapmoor run --fast, if nothing overwrites a model's file while it is in use");
+  }
+  return status;
+}
 
 mapmoor_status __wrap_mapmoor_loader_open(const char *path, const mapmoor_loader_options *options,
                                           mapmoor_loader **loader) {
-  REPORT(PART_EXECUTORCH, "mapmoor served MmapDataLoader", nullptr);
-  return __real_mapmoor_loader_open(path, options, loader);
+  const mapmoor_status status = __real_mapmoor_loader_open(path, options, loader);
+  if (status == MAPMOOR_OK) {
+    REPORT(PART_EXECUTORCH, "mapmoor mapped a model", nullptr);
+  } else {
+    REPORT(PART_EXECUTORCH, mapmoor_last_error(), "name a regular file that can be mapped");
+  }
+  return status;
 }
 
 // `operator delete`. The program made the loader with its own `operator new`, which need not match

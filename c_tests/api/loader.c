@@ -104,11 +104,19 @@ static void bad_arguments_are_named(void) {
   mapmoor_loader_close(loader);
 }
 
+static void models_are_mapped_only_if_the_user_asks(void) {
+  uint32_t is_on = 2;
+  CHECK_OK(mapmoor_loader_maps_models(&is_on));
+  CHECK_EQ(is_on, 0);
+  CHECK_REFUSES_NULL(mapmoor_loader_maps_models(NULL), "is_on");
+}
+
 int main(void) {
   write_sample();
   RUN(buffers_outlive_the_loader_in_every_mode);
   RUN(an_empty_or_failed_load_gives_a_null_buffer_that_can_be_freed);
   RUN(the_caller_keeps_its_descriptor);
   RUN(bad_arguments_are_named);
+  RUN(models_are_mapped_only_if_the_user_asks);
   return remove(PATH);
 }

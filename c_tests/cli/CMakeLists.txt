@@ -9,8 +9,6 @@ mapmoor_add_puppet_tests(cli test_run.py Bystanders Mpi ExecuTorch Python MindSp
 
 include("${MAPMOOR_SOURCE_DIR}/cmake/ExecuTorchHost.cmake")
 if(TARGET executorch_host)
-  add_executable(default_loader default_loader.cpp)
-  add_executable(mapped_loader "${MAPMOOR_SOURCE_DIR}/examples/executorch/run_model.cpp")
-  target_link_libraries(default_loader PRIVATE executorch_host)
-  target_link_libraries(mapped_loader PRIVATE executorch_host)
+  add_executable(ordinary_app "${MAPMOOR_SOURCE_DIR}/examples/executorch/run_model.cpp")
+  target_link_libraries(ordinary_app PRIVATE executorch_host)
 endif()

@@ -229,7 +229,7 @@ class Mpi(Case):
 class ExecuTorch(Case):
     def setUp(self):
         super().setUp()
-        self.program = BUILD / "mapped_loader"
+        self.program = BUILD / "ordinary_app"
         self.need(self.program.exists(), "executorch")
 
     def test_its_own_release_is_switched_over(self):
@@ -260,8 +260,13 @@ class ExecuTorch(Case):
             (self.folder / "version.py").write_text('__version__ = "1.6.1"\n')
 
     def test_the_report_says_when_the_default_loader_was_used(self):
-        report = self.succeed(*REPORT, BUILD / "default_loader", MODEL)[1]
-        self.assertRegex(report, "loader: passed over: .*FileDataLoader.*Remedy: .*LoadMode::Mmap")
+        command = [self.program, "file", MODEL]
+        output, report = self.succeed(*REPORT, *command)
+        self.assertRegex(report, "loader: passed over: FileDataLoader.*Remedy: .*run --fast")
+        cache = str(self.folder / "cache")
+        fast, report = self.succeed(*REPORT, "--fast", *command, MAPMOOR_CACHE_DIR=cache)
+        self.assertEqual(re.findall("ExecuTorch loader: (active|passed)", report), ["active"])
+        self.assertEqual(fast, output)
 
     def test_a_drop_in_that_cannot_be_loaded_is_passed_over(self):
         moved = self.folder / "moved here"

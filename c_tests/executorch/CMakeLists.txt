@@ -9,6 +9,8 @@ endif()
 
 add_subdirectory("${MAPMOOR_SOURCE_DIR}/examples/executorch" examples)
 executorch_programs(calls calls.cpp)
+executorch_programs(file_loader file_loader.cpp)
+target_link_libraries(file_loader PUBLIC support)
 
 add_executable(executorch_fixes fixes.cpp)
 target_link_libraries(executorch_fixes PRIVATE executorch_host executorch_drop_in mapmoor::static
@@ -24,7 +26,7 @@ if(EXISTS "${original}")
   target_link_libraries(calls_original PRIVATE calls original_load_into)
 endif()
 
-foreach(case Models Calls Zip Python)
+foreach(case Models FileLoader Calls Zip Python)
   string(TOLOWER "executorch.${case}" name)
   mapmoor_add_test(
     ${name} python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/test_drop_in.py" "${CMAKE_CURRENT_BINARY_DIR}"

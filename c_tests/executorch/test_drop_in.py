@@ -15,6 +15,18 @@ HERE = Path(__file__).parent
 BUILD, LIBRARY = Path(sys.argv.pop(1)), sys.argv.pop(1)
 EXAMPLES = BUILD / "examples"
 EXPECTED = json.loads((HERE / "models/expected.json").read_text())
+# Settings, and whether FileDataLoader maps under them. The cache has tests of its own.
+SETTINGS = [
+    ({}, False),
+    ({"MAPMOOR_MAP_MODELS": "1"}, True),
+    ({"MAPMOOR_FAST": "1", "MAPMOOR_CACHE": "0"}, True),
+    ({"MAPMOOR_FAST": "1", "MAPMOOR_CACHE": "0", "MAPMOOR_MAP_MODELS": "0"}, False),
+]
+
+
+def ways_in(program):
+    """A path and an environment for the drop-in linked, and the same for it preloaded."""
+    return [(f"{program}_mapmoor", {}), (f"{program}_stock", {"LD_PRELOAD": LIBRARY})]
 
 
 def files(model):
@@ -52,12 +64,49 @@ class Models(Case):
                     preloaded = self.output(stock, *words, opens=opens, LD_PRELOAD=LIBRARY)
                     self.assertEqual(preloaded, expected)
 
+    def test_the_default_loader_gives_the_same_bits_and_maps_only_if_asked(self):
+        for model in EXPECTED:
+            words = ["file", *files(model)]
+            expected = self.output(EXAMPLES / "run_model_stock", *words, opens=0)
+            for settings, maps in SETTINGS:
+                for program, env in ways_in(EXAMPLES / "run_model"):
+                    with self.subTest(model=model, settings=settings, env=env):
+                        opens = maps * len(files(model))
+                        ours = self.output(program, *words, opens=opens, **settings, **env)
+                        self.assertEqual(ours, expected)
+
+    def test_a_failed_load_is_explained_in_the_log_of_the_host(self):
+        Path("cut.pte").write_bytes(files("mlp")[0].read_bytes()[:20])
+        for mode in ("file", "0"):
+            for program, env in ways_in(EXAMPLES / "run_model"):
+                for name, cause in (("missing.pte", "No such file"), ("cut.pte", "offset 0")):
+                    run = start(program, mode, name, MAPMOOR_LOG="", **env)
+                    self.assertEqual(run.returncode, 1)
+                    self.assertRegex(run.stderr, f"(?m)^E .*executorch:(?=.*{name}).*{cause}")
+
+    def test_a_setting_that_makes_no_sense_is_named(self):
+        command = [EXAMPLES / "run_model_mapmoor", "file", *files("mlp")]
+        run = start(*command, MAPMOOR_LOG="", MAPMOOR_MAP_MODELS="maybe")
+        self.assertEqual(run.returncode, 1)
+        self.assertIn("bad MAPMOOR_MAP_MODELS", run.stderr)
+
     def test_the_preloaded_library_is_silent_and_needs_no_host(self):
         run = start("true", LD_PRELOAD=LIBRARY, LD_BIND_NOW="1")
         self.assertEqual((run.returncode, run.stderr), (0, ""))
         run = start(EXAMPLES / "run_model_mapmoor", "1", *files("mlp"), MAPMOOR_LOG="")
         self.assertEqual(run.returncode, 0)
         self.assertNotIn("mapmoor:", run.stderr)
+
+
+class FileLoader(Case):
+    def test_the_checks_hold_for_the_stock_class(self):
+        self.output(BUILD / "file_loader_stock", opens=0)
+
+    def test_they_hold_for_the_drop_in(self):
+        for settings, maps in SETTINGS:
+            for program, env in ways_in(BUILD / "file_loader"):
+                run = start(program, "mapped" if maps else "copied", **settings, **env)
+                self.assertEqual(run.returncode, 0, run.stderr[-2000:])
 
 
 class Calls(Case):

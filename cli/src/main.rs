@@ -37,6 +37,7 @@ fn command() -> Command {
                 .about("Removes mapmoor's stale segments")
                 .args([json, flag("dry-run", "Only shows what would be removed")]),
             Command::new("run").about("Runs an unchanged program with the drop-ins").args([
+                flag("fast", "Turns on the speed-ups that have a trade-off: sets MAPMOOR_FAST=1"),
                 flag("report", "Says at exit what was active, what was passed over, and why"),
                 program,
             ]),
@@ -53,7 +54,7 @@ fn main() -> ExitCode {
         "gc" => segments::collect(format(), arguments.get_flag("dry-run")),
         _ => {
             let words = arguments.get_many("PROGRAM").into_iter().flatten();
-            return run::run(words, arguments.get_flag("report"));
+            return run::run(words, arguments.get_flag("fast"), arguments.get_flag("report"));
         }
     };
     outcome.map_or_else(|failure| output::fail(failure, 1), |()| ExitCode::SUCCESS)

@@ -16,11 +16,18 @@ const COMPONENT_PATH: &str = "mca_base_component_path";
 
 /// Becomes the program, so its signals and its exit status need no passing on. The statuses of a
 /// failure are those of `env`.
-pub fn run<'a>(mut words: impl Iterator<Item = &'a OsString>, wants_report: bool) -> ExitCode {
+pub fn run<'a>(
+    mut words: impl Iterator<Item = &'a OsString>,
+    wants_fast: bool,
+    wants_report: bool,
+) -> ExitCode {
     let program = words.next().expect("a program is required");
     let mut command = Command::new(program);
     if let Err(failure) = offer_drop_ins(command.args(words)) {
         return output::fail(failure, 125);
+    }
+    if wants_fast {
+        command.env("MAPMOOR_FAST", "1");
     }
     // With no standard error, its number may go to one of the program's own files.
     if wants_report && inherited::has_stderr() {

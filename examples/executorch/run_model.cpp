@@ -1,20 +1,23 @@
-// An ordinary ExecuTorch program. It gets mapmoor's loader by linking or preloading alone.
+// An ordinary ExecuTorch program. It gets mapmoor's loaders by linking or preloading alone.
 #include <cstdio>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "inference.hpp"
 
 int main(int argc, char **argv) {
-  // In the order of MmapDataLoader::MlockConfig.
-  const Module::LoadMode modes[] = {Module::LoadMode::Mmap, Module::LoadMode::MmapUseMlock,
-                                    Module::LoadMode::MmapUseMlockIgnoreErrors,
-                                    Module::LoadMode::MmapUseMadvise};
-  const std::string mode = argc < 3 ? "" : argv[1];
-  if (mode.size() != 1 || mode < "0" || mode > "3") {
-    std::fprintf(stderr, "usage: %s 0|1|2|3 MODEL.pte [WEIGHTS.ptd...]\n", argv[0]);
+  // Module's default, and then the numbers of MmapDataLoader::MlockConfig.
+  const std::map<std::string, Module::LoadMode> modes = {
+      {"file", Module::LoadMode::File},
+      {"0", Module::LoadMode::Mmap},
+      {"1", Module::LoadMode::MmapUseMlock},
+      {"2", Module::LoadMode::MmapUseMlockIgnoreErrors},
+      {"3", Module::LoadMode::MmapUseMadvise}};
+  if (argc < 3 || !modes.count(argv[1])) {
+    std::fprintf(stderr, "usage: %s file|0|1|2|3 MODEL.pte [WEIGHTS.ptd...]\n", argv[0]);
     return 2;
   }
-  Module module(argv[2], std::vector<std::string>(argv + 3, argv + argc), modes[mode[0] - '0']);
+  Module module(argv[2], std::vector<std::string>(argv + 3, argv + argc), modes.at(argv[1]));
   return run_and_print(module);
 }

@@ -8,7 +8,7 @@ use super::args::{self, mapmoor_switch};
 use super::status::{guard, mapmoor_status, quick_guard};
 use crate::error::Context;
 use crate::loader::{Buffer, Loader, Mode, Options, View};
-use crate::{ErrorKind, Result, sys};
+use crate::{ErrorKind, Result, settings, sys};
 
 /// An open file, or a part of one.
 pub struct mapmoor_loader(Loader);
@@ -107,6 +107,18 @@ unsafe fn read_options(options: *const mapmoor_loader_options) -> Result<Options
         },
         prefetch: args::switch(options.prefetch, "options.prefetch")?,
         alignment: Some(options.alignment).filter(|&alignment| alignment != 0),
+    })
+}
+
+/// Gives 1 if the user has asked, with `MAPMOOR_MAP_MODELS` or `MAPMOOR_FAST`, that a runtime map the
+/// models which it would otherwise copy, or else 0. Thread-safe.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mapmoor_loader_maps_models(is_on: *mut u32) -> mapmoor_status {
+    guard(|| {
+        // SAFETY: the caller passes a writable pointer, or NULL.
+        let is_on = unsafe { args::out(is_on, "is_on")? }.write(0);
+        *is_on = settings::speed_up("MAPMOOR_MAP_MODELS")?.into();
+        Ok(())
     })
 }
 

@@ -191,6 +191,7 @@ extern "C" {
     ) -> mapmoor_status;
     pub fn mapmoor_hugepage_bytes_allocated() -> u64;
     pub fn mapmoor_hugepage_trim();
+    pub fn mapmoor_loader_maps_models(is_on: *mut u32) -> mapmoor_status;
     pub fn mapmoor_loader_open(
         path: *const c_char,
         options: *const mapmoor_loader_options,

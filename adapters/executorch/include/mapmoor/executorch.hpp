@@ -36,22 +36,38 @@ inline Error translate(mapmoor_status status) {
   }
 }
 
+inline Error moved_from() {
+  ET_LOG(Error, "the loader has been moved from");
+  return Error::InvalidState;
+}
+
+inline Error no_destination() {
+  ET_LOG(Error, "the buffer to load into is NULL");
+  return Error::InvalidArgument;
+}
+
+// The stock classes have no field for a handle, so it travels in the one for the file's name.
+inline const char *as_field(mapmoor_loader *loader) { return reinterpret_cast<char *>(loader); }
+inline mapmoor_loader *from_field(const char *field) {
+  return reinterpret_cast<mapmoor_loader *>(const_cast<char *>(field));
+}
+
 inline Result<FreeableBuffer> load(const mapmoor_loader *loader, uint64_t offset, uint64_t size) {
-  if (!loader) return Error::InvalidState;
+  if (!loader) return moved_from();
   mapmoor_loader_buffer buffer;
   if (auto status = mapmoor_loader_load(loader, offset, size, &buffer)) return translate(status);
   return FreeableBuffer(buffer.data, static_cast<size_t>(size), buffer.free_fn, buffer.context);
 }
 
 inline Error load_into(const mapmoor_loader *loader, uint64_t offset, size_t size, void *buffer) {
-  if (!buffer) return Error::InvalidArgument;
-  if (!loader) return Error::InvalidState;
+  if (!buffer) return no_destination();
+  if (!loader) return moved_from();
   return translate(mapmoor_loader_load_into(loader, offset, size, buffer));
 }
 
 template <typename Size>
 Result<Size> size(const mapmoor_loader *loader) {
-  if (!loader) return Error::InvalidState;
+  if (!loader) return moved_from();
   uint64_t size = 0;
   if (auto status = mapmoor_loader_size(loader, &size)) return translate(status);
   if (static_cast<Size>(size) != size) return Error::NotSupported;
@@ -79,20 +95,29 @@ class ExecuTorchLoader final : public executorch::runtime::DataLoader {
     return detail::et::size<size_t>(loader_.handle());
   }
 
-  // The same three, reaching past 4 GiB in a 32-bit process.
-  detail::et::Result<detail::et::FreeableBuffer> load_at_offset(
-      uint64_t offset, uint64_t size, const SegmentInfo &) const override {
+  // The same three, reaching past 4 GiB in a 32-bit process. They override nothing before
+  // ExecuTorch 1.6, whose headers do not tell their release.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsuggest-override"
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Winconsistent-missing-override"
+#endif
+  // NOLINTBEGIN(modernize-use-override)
+  detail::et::Result<detail::et::FreeableBuffer> load_at_offset(uint64_t offset, uint64_t size,
+                                                                const SegmentInfo &) const {
     return detail::et::load(loader_.handle(), offset, size);
   }
 
   detail::et::Error load_into_at_offset(uint64_t offset, size_t size, const SegmentInfo &,
-                                        void *buffer) const override {
+                                        void *buffer) const {
     return detail::et::load_into(loader_.handle(), offset, size, buffer);
   }
 
-  detail::et::Result<uint64_t> source_size() const override {
+  detail::et::Result<uint64_t> source_size() const {
     return detail::et::size<uint64_t>(loader_.handle());
   }
+  // NOLINTEND(modernize-use-override)
+#pragma GCC diagnostic pop
 
  private:
   Loader loader_;
