@@ -20,11 +20,14 @@ if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
   # library in the program, and is ten times the size.
   set(object "${PROJECT_BINARY_DIR}/mapmoor.o")
   list(TRANSFORM functions PREPEND --undefined= OUTPUT_VARIABLE roots)
+  # The linker keeps the undefined names of the code that it drops, and makes the weak ones strong,
+  # which would break another library's weak use of them. So of unneeded names, only Rust's stay.
+  set(stripping --strip-unneeded --keep-symbol=_R* --keep-symbol=_ZN*)
   add_custom_command(
     OUTPUT "${object}"
     COMMAND "${CMAKE_LINKER}" -r --gc-sections --force-group-allocation ${roots} "${archive}"
             -o "${object}"
-    COMMAND "${CMAKE_OBJCOPY}" --wildcard --keep-global-symbol=mapmoor_* --strip-debug
+    COMMAND "${CMAKE_OBJCOPY}" --wildcard --keep-global-symbol=mapmoor_* ${stripping}
             --remove-section=.llvmbc --remove-section=.llvmcmd "${object}"
     DEPENDS "${archive}" "${header}"
     VERBATIM)
@@ -42,7 +45,14 @@ else()
     VERBATIM)
 endif()
 add_dependencies(mapmoor_static mapmoor_rust_cargo)
-target_link_libraries(mapmoor_static INTERFACE ${MAPMOOR_SYSTEM_LIBRARIES})
+# It is one object, so a program gets just the parts that it calls only if its linker drops the rest.
+# MSVC's does that by itself.
+if(APPLE)
+  set(MAPMOOR_DROP_UNUSED -Wl,-dead_strip)
+elseif(NOT MSVC)
+  set(MAPMOOR_DROP_UNUSED -Wl,--gc-sections)
+endif()
+target_link_libraries(mapmoor_static INTERFACE ${MAPMOOR_SYSTEM_LIBRARIES} ${MAPMOOR_DROP_UNUSED})
 set_target_properties(mapmoor_static PROPERTIES EXPORT_NAME static)
 if(NOT MSVC) # There, mapmoor.lib is the DLL's import library.
   set_target_properties(mapmoor_static PROPERTIES OUTPUT_NAME mapmoor)

@@ -97,11 +97,26 @@ beside_another_rust_library() {
   done
 }
 
-stripped_size() {
-  local size
+needs_optimisation() {
   if grep -qsx 'MAPMOOR_CARGO_PROFILE:STRING=dev' "$build/CMakeCache.txt"; then
     skip "the library was built without optimisation"
   fi
+}
+
+# The same program, with the loader in it and without.
+loader_only_size() {
+  local growth
+  needs_optimisation
+  consume "$MAPMOOR_PREFIX" -DCMAKE_PREFIX_PATH="$MAPMOOR_PREFIX"
+  strip out/with_static out/with_shared
+  growth=$(($(wc -c <out/with_static) - $(wc -c <out/with_shared)))
+  echo "the static library adds $growth bytes to a program that uses only the loader"
+  ((growth < 400000))
+}
+
+stripped_size() {
+  local size
+  needs_optimisation
   strip "$MAPMOOR_LIBRARY_DIR/libmapmoor.so" -o stripped
   size=$(wc -c <stripped)
   echo "the stripped shared library has $size bytes"
