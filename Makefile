@@ -85,7 +85,7 @@ test-mindspore: ## Test the MindSpore drop-in in the real MindSpore (installs 2 
 	@MINDSPORE_PYTHON="$(MAPMOOR_DEPS)/mindspore/bin/python" \
 	  $(MAKE) test-c ONLY="mindspore;cli" TESTS="mindspore.real|cli.mindspore"
 
-test-cross: ## Test on Windows, ARM and 32-bit, and lint for macOS and Android (TARGETS="...")
+test-cross: ## Test on Windows, ARM and 32-bit, and lint for macOS, iOS and Android (TARGETS="...")
 	@scripts/cross $(TARGETS)
 
 test-deep: ## Run the model checker, fault injection, sanitizers and fuzzers (CHECKS=names)

@@ -14,16 +14,18 @@ pub mod shared_types;
 
 #[cfg(target_os = "android")]
 mod android;
-#[cfg(target_os = "macos")]
+#[cfg(target_vendor = "apple")]
 mod darwin;
 #[cfg(linux_kernel)]
 mod linux;
+#[cfg(not(linux_kernel))]
+pub mod polling_futex;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
 mod windows;
 
-#[cfg(target_os = "macos")]
+#[cfg(target_vendor = "apple")]
 use darwin as os;
 #[cfg(linux_kernel)]
 use linux as os;

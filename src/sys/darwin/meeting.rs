@@ -11,8 +11,6 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use nix::errno::Errno;
-
 use super::lock::try_lock;
 use super::{shared_file, user};
 use crate::sys::shared_types::Role;
@@ -90,8 +88,21 @@ impl Listener {
 
 /// Facts that are equal in two processes if, and only if, they can meet by name.
 pub fn scope() -> io::Result<Vec<u8>> {
-    let (mut machine, wait) = ([0; 16], libc::timespec { tv_sec: 1, tv_nsec: 0 });
+    let mut facts = machine()?;
+    facts.extend(shared_file::path(b"").as_os_str().as_encoded_bytes());
+    Ok(facts)
+}
+
+#[cfg(target_os = "macos")]
+fn machine() -> io::Result<Vec<u8>> {
+    let (mut machine, wait) = (vec![0; 16], libc::timespec { tv_sec: 1, tv_nsec: 0 });
     // SAFETY: the call stores 16 bytes.
-    Errno::result(unsafe { libc::gethostuuid(machine.as_mut_ptr(), &wait) })?;
-    Ok([&machine, shared_file::path(b"").as_os_str().as_encoded_bytes()].concat())
+    nix::Error::result(unsafe { libc::gethostuuid(machine.as_mut_ptr(), &wait) })?;
+    Ok(machine)
+}
+
+/// iOS tells no app which device it is on, but the path of each app's folder is unique.
+#[cfg(not(target_os = "macos"))]
+fn machine() -> io::Result<Vec<u8>> {
+    Ok(Vec::new())
 }

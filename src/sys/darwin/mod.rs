@@ -1,6 +1,5 @@
-//! The port for macOS. `../port.rs` has the contracts.
+//! The port for macOS and iOS. `../port.rs` has the contracts.
 
-pub mod futex;
 pub mod huge;
 pub mod huge_facts;
 pub mod lock;
@@ -9,7 +8,9 @@ pub mod memory;
 pub mod peer;
 pub mod posix;
 pub mod shared_file;
+#[cfg(has_sysv)]
 pub mod sysv_facts;
 pub mod user;
 
+pub use super::polling_futex as futex;
 pub use super::unix::{descriptor, file, file_map, process, sysv, thread};

@@ -64,6 +64,10 @@ impl Pages {
 
     pub fn bind(&self, node: u32) -> io::Result<()> {
         const MAX_NODES: usize = 1024;
+        // Android kills an app that calls `mbind`, and its devices have one node.
+        if cfg!(target_os = "android") {
+            return if node == 0 { Ok(()) } else { Err(Errno::EINVAL.into()) };
+        }
         let mut mask = [0 as c_ulong; MAX_NODES / c_ulong::BITS as usize];
         let word = mask.get_mut((node / c_ulong::BITS) as usize).ok_or(Errno::EINVAL)?;
         *word = 1 << (node % c_ulong::BITS);

@@ -28,7 +28,7 @@ fn lock(file: &File, command: i32, kind: i32, byte: u32) -> io::Result<libc::flo
         Err(error) if error.raw_os_error() == Some(libc::EINVAL) => {
             Err(super::lacking("F_OFD_SETLK", "3.15"))
         }
-        outcome => outcome.map(|_| range),
+        outcome => outcome.map(|_| range).map_err(super::blame_policy),
     }
 }
 

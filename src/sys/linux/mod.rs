@@ -18,14 +18,22 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 
 #[cfg(target_os = "android")]
-pub use super::android::{posix, sysv};
-#[cfg(target_os = "linux")]
-pub use super::unix::sysv;
-pub use super::unix::{descriptor, file, file_map, process, thread};
+pub use super::android::posix;
+pub use super::unix::{descriptor, file, file_map, process, sysv, thread};
 
 /// The error for a system call that came with this release of Linux.
 fn lacking(call: &str, release: &str) -> io::Error {
     let cause = format!("{call} needs Linux {release}, and a container's filter must allow it");
+    io::Error::new(io::ErrorKind::Unsupported, cause)
+}
+
+/// Names Android's policy as the cause, where it may be. The system says only "Permission denied".
+fn blame_policy(error: io::Error) -> io::Error {
+    if !cfg!(target_os = "android") || error.kind() != io::ErrorKind::PermissionDenied {
+        return error;
+    }
+    let cause = "Android's SELinux policy lets an app neither reopen nor lock its own memfd, \
+                 which groups and shared file pointers need; use them only outside apps";
     io::Error::new(io::ErrorKind::Unsupported, cause)
 }
 

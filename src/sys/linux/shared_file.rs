@@ -36,7 +36,7 @@ pub fn seal(file: &File) -> io::Result<()> {
 }
 
 pub fn reopen(file: &File) -> io::Result<File> {
-    open_link(format!("/proc/thread-self/fd/{}", file.as_raw_fd()))
+    open_link(format!("/proc/thread-self/fd/{}", file.as_raw_fd())).map_err(super::blame_policy)
 }
 
 fn open_link(link: impl AsRef<Path>) -> io::Result<File> {

@@ -9,10 +9,12 @@ use std::path::Path;
 
 #[cfg(not(linux_kernel))]
 use libc::{pread, pwritev};
-#[cfg(linux_kernel)]
+#[cfg(target_os = "linux")]
 use libc::{pread64 as pread, pwritev64 as pwritev};
 use memmap2::MmapMut;
 use nix::errno::Errno;
+#[cfg(target_os = "android")]
+use {crate::sys::android::pwritev, libc::pread64 as pread};
 
 use super::descriptor::above_stdio;
 use super::process::page_size;

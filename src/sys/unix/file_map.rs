@@ -13,9 +13,13 @@ use crate::units::Bytes;
 pub const LOCKS_NEST: bool = cfg!(target_vendor = "apple");
 
 pub unsafe fn map(file: &File, offset: u64, size: usize) -> io::Result<Mmap> {
+    let mut options = MmapOptions::new();
+    options.offset(offset).len(size);
+    // Apple's kernel copies the pages of a private mapping when it locks them. Elsewhere, some FUSE
+    // file systems refuse a shared one.
+    let is_shared = cfg!(target_vendor = "apple");
     // SAFETY: the caller promises that the bytes do not change.
-    // The mapping is private because some FUSE file systems refuse shared ones.
-    unsafe { MmapOptions::new().offset(offset).len(size).map_copy_read_only(file) }
+    unsafe { if is_shared { options.map(file) } else { options.map_copy_read_only(file) } }
 }
 
 // This needs Linux 5.14.

@@ -1,4 +1,4 @@
-//! What Linux, Android and macOS have in common. `../port.rs` has the contracts.
+//! What Linux, Android, macOS and iOS have in common. `../port.rs` has the contracts.
 
 use std::io;
 
@@ -9,7 +9,7 @@ pub mod file_map;
 pub mod pages;
 pub mod process;
 pub mod shared_file;
-#[cfg(not(target_os = "android"))]
+#[cfg_attr(not(has_sysv), path = "no_sysv.rs")]
 pub mod sysv;
 pub mod thread;
 

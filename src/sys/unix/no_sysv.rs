@@ -1,4 +1,4 @@
-//! Android has no System V segments, and so no arenas.
+//! Android and iOS kill an app that asks for a System V segment, so they have no arenas.
 
 use std::convert::Infallible;
 use std::fs::File;
@@ -35,7 +35,7 @@ pub fn all() -> io::Result<Vec<(Segment, u64)>> {
 }
 
 pub fn limits() -> String {
-    "Android allows none".into()
+    "this system allows none".into()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -7,10 +7,11 @@ use std::os::windows::io::{FromRawHandle, OwnedHandle};
 
 use windows_sys::Win32::Foundation::{HANDLE, INVALID_HANDLE_VALUE};
 
+pub use super::polling_futex as futex;
+
 pub mod descriptor;
 pub mod file;
 pub mod file_map;
-pub mod futex;
 pub mod huge;
 pub mod huge_facts;
 pub mod lock;

@@ -1,0 +1,1 @@
+rust_target aarch64-apple-ios
