@@ -40,3 +40,15 @@ foreach(name mapmoor_loader_maps_models mapmoor_loader_open _ZdlPv)
   target_link_options(mapmoor_executorch PRIVATE LINKER:--wrap=${name})
 endforeach()
 mapmoor_install_drop_in(mapmoor_executorch "ExecuTorch ${executorch_VERSION}")
+
+# The host's functions, by which `mapmoor run` knows this release once it has left its wheel.
+set(host "${EXECUTORCH_RUNTIME_LIBRARY_DIR}/libexecutorch.so")
+if(EXISTS "${host}")
+  execute_process(COMMAND "${CMAKE_NM}" --dynamic --defined-only --portability "${host}"
+                  OUTPUT_VARIABLE symbols COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL "_Z[^ \n]+ T " functions "${symbols}")
+  string(REGEX REPLACE " T ;?" "\n" functions "${functions}")
+  file(CONFIGURE OUTPUT libmapmoor_executorch.functions CONTENT "${functions}")
+  install(FILES "${CMAKE_CURRENT_BINARY_DIR}/libmapmoor_executorch.functions"
+          DESTINATION "${MAPMOOR_DROP_IN_DIR}")
+endif()

@@ -120,12 +120,14 @@ static bool fits(const struct host *host, const struct object *library, const ch
     pass_over(host->part, "load only one", "%s is the second such library", library->path);
     return false;
   }
+  if (has_functions_of_release(library, drop_in)) return true;
   char wanted[RELEASE_SIZE] = "unknown", found[RELEASE_SIZE];
   release_of_drop_in(drop_in, wanted);
   if (!release_of_package(library->path, found)) {
-    pass_over(host->part, "if it is that release, put the drop-in in LD_PRELOAD yourself",
-              "%s is for release %s, and no version.py tells that of %s", host->drop_in, wanted,
-              library->path);
+    pass_over(
+        host->part, "if it is that release, put the drop-in in LD_PRELOAD yourself",
+        "%s is for release %s, and neither its functions nor a version.py show that %s is that one",
+        host->drop_in, wanted, library->path);
     return false;
   }
   if (strcmp(wanted, found) == 0) return true;

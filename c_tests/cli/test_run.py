@@ -247,17 +247,23 @@ class ExecuTorch(Case):
         report = self.succeed(*REPORT, self.program, 0, MODEL, LD_PRELOAD=str(early))[1]
         self.assertIn("loader: active", report)
 
+    def test_its_own_release_is_known_outside_its_wheel(self):
+        library = self.folder / "libexecutorch.so"
+        self.succeed("strip", DEPS / "executorch/executorch/lib/libexecutorch.so", "-o", library)
+        (self.folder / "version.py").write_text('__version__ = "3.0"  # The app\'s own.\n')
+        report = self.succeed(*REPORT, self.program, 0, MODEL, LD_PRELOAD=str(library))[1]
+        self.assertEqual(re.findall("ExecuTorch loader: (active|passed)", report), ["active"])
+
     def test_another_release_is_left_alone(self):
-        (self.folder / "lib").mkdir()
-        library = self.folder / "lib/libexecutorch.so"
-        library.symlink_to(DEPS / "executorch/executorch/lib/libexecutorch.so")
-        command = [self.program, 0, MODEL]
-        for why in ("no version.py", "for release 1.6.0, and this one is 1.6.1"):
-            output, log = self.succeed(*RUN, *command, LD_PRELOAD=str(library), MAPMOOR_LOG="1")
-            self.assertEqual(output, self.succeed(*command)[0])
-            self.assertIn(why, log)
-            self.assertNotIn("mapmoor: loader", log)
-            (self.folder / "version.py").write_text('__version__ = "1.6.1"\n')
+        names = (DROP_INS / "libmapmoor_executorch.functions").read_text().split()
+        program, version = self.compile("program", NOTHING), self.folder / "version.py"
+        for functions in (names[1:], [*names, "_Z5addedv"], [*names[1:], "_Z7renamedv"]):
+            code = "".join(f"void {name}(void) {{}}" for name in functions)
+            library = str(self.library("libexecutorch.so", code))
+            version.unlink(missing_ok=True)
+            for why in ("nor a version.py", "for release 1.6.0, and this one is 1.6.1"):
+                self.assertIn(why, self.succeed(*REPORT, program, LD_PRELOAD=library)[1])
+                version.write_text('__version__ = "1.6.1"\n')
 
     def test_the_report_says_when_the_default_loader_was_used(self):
         command = [self.program, "file", MODEL]
