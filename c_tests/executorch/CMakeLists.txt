@@ -17,6 +17,38 @@ target_link_libraries(executorch_fixes PRIVATE executorch_host executorch_drop_i
                                                support)
 mapmoor_add_test(executorch.fixes executorch_fixes)
 
+# Other ways to link the drop-in. The program's own code names none of its functions.
+add_library(drop_in_archive STATIC)
+target_link_libraries(drop_in_archive PRIVATE executorch_host mapmoor::executorch)
+set_target_properties(drop_in_archive PROPERTIES CXX_VISIBILITY_PRESET hidden
+                                                 VISIBILITY_INLINES_HIDDEN ON)
+add_executable(run_model_archive)
+target_link_libraries(run_model_archive PRIVATE run_model drop_in_archive)
+add_executable(run_model_own_loader own_file_loader.cpp)
+target_link_libraries(run_model_own_loader PRIVATE run_model executorch_drop_in)
+
+# The oldest release. Its wheel has no library to link and lacks the loaders' headers, which have
+# kept their layout since. So today's serve, and today's library supplies the log.
+set(oldest "${MAPMOOR_DEPS}/executorch-oldest/executorch/include")
+if(EXISTS "${oldest}")
+  set(loaders executorch/extension/data_loader)
+  file(COPY "${MAPMOOR_DEPS}/executorch/executorch/include/${loaders}/"
+       DESTINATION "oldest/${loaders}")
+  add_executable(file_loader_oldest file_loader.cpp)
+  target_include_directories(
+    file_loader_oldest SYSTEM PRIVATE "${oldest}" "${oldest}/executorch/runtime/core/portable_type/c10"
+                                      "${CMAKE_CURRENT_BINARY_DIR}/oldest")
+  target_compile_definitions(file_loader_oldest PRIVATE C10_USING_CUSTOM_GENERATED_MACROS)
+  target_link_directories(file_loader_oldest PRIVATE
+                          $<TARGET_PROPERTY:executorch_host,INTERFACE_LINK_DIRECTORIES>)
+  target_link_libraries(file_loader_oldest PRIVATE mapmoor::executorch support -lexecutorch)
+  mapmoor_add_test(executorch.oldest.copied file_loader_oldest)
+  mapmoor_add_test(executorch.oldest.mapped file_loader_oldest mapped)
+  set_property(TEST executorch.oldest.mapped APPEND PROPERTY ENVIRONMENT MAPMOOR_MAP_MODELS=1)
+else()
+  mapmoor_missing_host(executorch.oldest "no ExecuTorch 0.7; run scripts/need executorch-oldest")
+endif()
+
 # The original file, an older release's, is not ours to ship.
 add_library(original_load_into OBJECT original_load_into.cpp)
 target_link_libraries(original_load_into PRIVATE executorch_host)
@@ -26,7 +58,7 @@ if(EXISTS "${original}")
   target_link_libraries(calls_original PRIVATE calls original_load_into)
 endif()
 
-foreach(case Models FileLoader Calls Zip Python)
+foreach(case Models Linking FileLoader Calls Zip Python)
   string(TOLOWER "executorch.${case}" name)
   mapmoor_add_test(
     ${name} python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/test_drop_in.py" "${CMAKE_CURRENT_BINARY_DIR}"

@@ -98,6 +98,19 @@ class Models(Case):
         self.assertNotIn("mapmoor:", run.stderr)
 
 
+class Linking(Case):
+    def test_the_drop_in_works_from_a_static_library_with_hidden_visibility(self):
+        for mode in ("file", "0"):
+            command = [BUILD / "run_model_archive", mode, *files("mlp")]
+            output = self.output(*command, opens=1, MAPMOOR_MAP_MODELS="1")
+            self.assert_matches_pytorch("mlp", output)
+
+    def test_a_program_keeps_a_file_loader_that_it_compiles_itself(self):
+        program = BUILD / "run_model_own_loader"
+        self.assertIn("NotImplemented", start(program, "file", *files("mlp")).stderr)
+        self.assert_matches_pytorch("mlp", self.output(program, "0", *files("mlp"), opens=1))
+
+
 class FileLoader(Case):
     def test_the_checks_hold_for_the_stock_class(self):
         self.output(BUILD / "file_loader_stock", opens=0)
