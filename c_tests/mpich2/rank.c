@@ -63,6 +63,10 @@ static void obey(const char *command, long first, long second, BOOL use_shm) {
            descriptor == -1 ? "closed"
            : has_read       ? copy
                             : "unreadable");
+  } else if (strcmp(command, "descriptor") == 0) {
+    printf("%d\n", group.ch.pSharedProcessFileDescriptors[first]);
+  } else if (strcmp(command, "get") == 0) {
+    if (!MPIDI_CH3I_SHM_Get_mem(&group, (int)first, (int)second, group.size, use_shm)) puts("ok");
   } else if (strcmp(command, "remove") == 0) {
     printf("%lld\n", size_by_id_then_remove());
   } else if (strcmp(command, "release") == 0) {
@@ -82,6 +86,7 @@ int main(int argc, char **argv) {
 #endif
   group.size = atoi(argv[4]);
   setvbuf(stdout, NULL, _IOLBF, 0);
+  if (getenv("CLOSE_STDERR")) close(STDERR_FILENO);
   const int descriptors = count_descriptors(), mappings = count_shared_mappings();
   const BOOL use_shm = atoi(argv[5]);
   if (MPIDI_CH3I_SHM_Get_mem(&group, atoi(argv[2]), atoi(argv[3]), group.size, use_shm)) return 0;

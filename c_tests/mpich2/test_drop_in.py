@@ -140,6 +140,21 @@ class Adapter(Case):
             limited = self.start("mapmoor", 0, 1, 2**31 - 1, 0, ["prlimit", f"--as={1 << 30}"])
             self.assertIn("Cannot allocate memory", limited.hear())
 
+    def test_a_refused_get_keeps_the_segment_that_the_group_holds(self):
+        for _ in self.each(TABLE + PLAIN):
+            rank = self.meet("mapmoor")[0]
+            self.assertEqual(rank.ask("store", 0, 42), "0")
+            self.assertNotEqual(rank.ask("get", 0), "ok")
+            self.assertEqual(rank.ask("load"), "42")
+            rank.ask("remove")
+            self.assertEqual([rank.ask("release"), rank.hear()], ["0", CLEAN])
+
+    def test_a_peer_s_memory_never_takes_the_place_of_a_closed_stream(self):
+        for _ in self.each(TABLE):
+            ranks = [self.start("mapmoor", rank, CLOSE_STDERR="1") for rank in (0, 1)]
+            self.assertEqual([rank.hear() for rank in ranks], ["ok", "ok"])
+            self.assertGreater(int(ranks[0].ask("descriptor", 1)), 2)
+
     def test_a_peer_in_another_pid_namespace_is_not_opened(self):
         for _ in self.each(TABLE):
             near = self.start("mapmoor", 0)
