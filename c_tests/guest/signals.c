@@ -1,6 +1,7 @@
 // Signal handlers that exit or fork, whatever the library was doing.
 #include <signal.h>
 #include <sys/time.h>
+#include <time.h>
 
 #include "guest.h"
 
@@ -53,6 +54,26 @@ static void exit_from_a_handler_loses_no_finished_record(void) {
   remove("log");
 }
 
+static void seek_until_exit(void) {
+  log_file = open_log(0, 1, MAPMOOR_ON);
+  // Processor time is counted in ticks, which would make so many tries slow.
+  CHECK_EQ(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = exit}, NULL), 0);
+  timer_t timer;
+  struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1};
+  CHECK_EQ(timer_create(CLOCK_MONOTONIC, &event, &timer), 0);
+  CHECK_OK(mapmoor_sharedfp_seek(log_file, 0, MAPMOOR_SHAREDFP_SEEK_START));
+  CHECK_EQ(timer_settime(timer, 0, &(struct itimerspec){{0, 0}, {0, delay * 10}}, NULL), 0);
+  for (;;) CHECK_OK(mapmoor_sharedfp_seek(log_file, 0, MAPMOOR_SHAREDFP_SEEK_START));
+}
+
+static void exit_from_a_handler_ends_a_seek(void) {
+  for (delay = 10000; delay < 11000; delay++) {
+    name_the_group();
+    CHECK_EQ(status_of(start(seek_until_exit)), SIGUSR1);
+  }
+  remove("log");
+}
+
 static volatile sig_atomic_t forks;
 
 static void fork_and_wait(int signal) {
@@ -75,6 +96,7 @@ static void a_handler_can_fork_in_the_middle_of_an_allocation(void) {
 
 int main(void) {
   RUN_IN_CHILD(exit_from_a_handler_loses_no_finished_record);
+  RUN_IN_CHILD(exit_from_a_handler_ends_a_seek);
   RUN_IN_CHILD(a_handler_can_fork_in_the_middle_of_an_allocation);
   return 0;
 }

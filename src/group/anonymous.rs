@@ -98,8 +98,6 @@ fn join_later(connection: &Connection, request: &Request) -> Result<Option<(Regi
 fn receive_control(connection: &Connection, request: &Request) -> Result<Option<Control>> {
     // The connection closes if the first rank dies, so ticks are only for the timeout.
     let mut backoff = Backoff::new(&request.policy).after(MAX_RANKS).timed();
-    // Of two ranks, both are known to have come. Of more, this one cannot tell until it is served.
-    let may_be_late = request.spec.ranks > 2;
     loop {
         match receive(connection)? {
             Received::File(file) => {
@@ -107,9 +105,7 @@ fn receive_control(connection: &Connection, request: &Request) -> Result<Option<
                 return Control::open(file)?.ok_or_else(blank).map(Some);
             }
             Received::Closed => return Ok(None),
-            Received::NotYet if may_be_late && backoff.is_overdue() => {
-                return Err(first_rank_is_stuck());
-            }
+            Received::NotYet if backoff.is_overdue() => return Err(first_rank_is_stuck()),
             Received::NotYet => backoff.pause(|limit| connection.sleep(limit))?,
         };
     }

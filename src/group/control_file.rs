@@ -165,7 +165,7 @@ impl ControlFile {
 
     /// The control data of a System V group whose IPC namespace has ended, and its segment with it.
     ///
-    /// The system has no list of namespaces, so this goes by the processes that can be seen.
+    /// The system has no list of namespaces, so only a process that sees all others can tell.
     pub fn read_of_ended_namespace(&self) -> Option<Control> {
         let control = self.read_any().ok()??;
         let name = &control.spec().name;

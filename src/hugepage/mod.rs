@@ -20,6 +20,7 @@ use std::ptr::{self, NonNull};
 
 use heap::Layout;
 pub use hints::{Choice, parse_size, query, query_among};
+use shards::Family;
 pub use system::sizes;
 
 use crate::error::ensure;
@@ -76,7 +77,7 @@ pub fn alloc(size: u64, alignment: u64, options: &Options) -> Result<NonNull<u8>
     let policy = Policy { page_size: bounded(page_size, "a page")?, strict, lazy, numa_node };
     let layout =
         Layout::new(block_size(size)?, bounded(alignment, "an alignment")?, policy.page_size);
-    alloc_block(&policy, layout)
+    alloc_block(&Family::new(policy), layout)
 }
 
 #[inline]
@@ -98,8 +99,8 @@ fn block_size(size: u64) -> Result<usize> {
 }
 
 #[inline(always)]
-fn alloc_block(policy: &Policy, layout: Layout) -> Result<NonNull<u8>> {
-    let address = shards::alloc(policy, layout)?;
+fn alloc_block(family: &Family, layout: Layout) -> Result<NonNull<u8>> {
+    let address = shards::alloc(family, layout)?;
     Ok(NonNull::new(ptr::with_exposed_provenance_mut(address)).expect("no mapping starts at 0"))
 }
 
@@ -110,16 +111,20 @@ fn alloc_block(policy: &Policy, layout: Layout) -> Result<NonNull<u8>> {
 /// If a live block starts at `block`, it is the caller's, and after success it is not used again.
 pub unsafe fn realloc(block: NonNull<u8>, size: u64) -> Result<NonNull<u8>> {
     let (address, size) = (block.addr().get(), block_size(size)?);
-    let (old, alignment, policy) =
-        shards::with_block(address, |_, block, policy| (block.size, block.alignment, *policy))?;
-    let layout = Layout::new(size, alignment, policy.page_size);
-    if (old / 2..=old).contains(&size) && address % layout.alignment == 0 {
-        return Ok(block);
-    }
-    // Room to spare keeps the copying linear for a block that grows in small steps.
-    let roomy = layout.with_size(old + old / 4);
-    let spacious = (old..roomy.size).contains(&size).then(|| alloc_block(&policy, roomy).ok());
-    let moved = spacious.flatten().map_or_else(|| alloc_block(&policy, layout), Ok)?;
+    let (old, alignment, family) =
+        shards::with_block(address, |_, block, family| (block.size, block.alignment, *family))?;
+    let layout = Layout::new(size, alignment, family.policy.page_size);
+    let moved = if size <= old && address % layout.alignment == 0 {
+        // Moving only saves memory, so it is no error if there is none to move to.
+        let smaller = (size < old / 2).then(|| alloc_block(&family.shrunk(), layout).ok());
+        let Some(smaller) = smaller.flatten() else { return Ok(block) };
+        smaller
+    } else {
+        // Room to spare keeps the copying linear for a block that grows in small steps.
+        let roomy = layout.with_size(old + old / 4);
+        let spacious = (old..roomy.size).contains(&size).then(|| alloc_block(&family, roomy).ok());
+        spacious.flatten().map_or_else(|| alloc_block(&family, layout), Ok)?
+    };
     // SAFETY: both blocks are live, distinct, and at least this long, and the caller gives the old
     // one up.
     unsafe {

@@ -20,10 +20,36 @@ const COUNT: usize = 8;
 /// From this size, rounding a block up to whole pages wastes little.
 const LARGE: usize = 4 * DEFAULT_PAGE_SIZE;
 
+/// What a block keeps for life, or until it shrinks.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Family {
+    pub policy: Policy,
+    /// A block changes sides as it shrinks. It would otherwise fill a hole beside its old place,
+    /// and keep that whole chunk from going back.
+    side: bool,
+}
+
+impl Family {
+    #[inline]
+    pub fn new(policy: Policy) -> Self {
+        Self { policy, side: false }
+    }
+
+    pub fn shrunk(self) -> Self {
+        Self { side: !self.side && !self.has_precious_pages(), ..self }
+    }
+
+    /// Whether its pages are too large to take one for each shard and side.
+    #[inline]
+    fn has_precious_pages(&self) -> bool {
+        self.policy.page_size > DEFAULT_PAGE_SIZE
+    }
+}
+
 /// What blocks must agree on to share a heap.
 #[derive(Clone, Copy, PartialEq)]
 struct Kind {
-    policy: Policy,
+    family: Family,
     /// Each large block has a chunk to itself, so that no small one keeps its pages from going back.
     is_large: bool,
 }
@@ -67,10 +93,10 @@ fn all() -> impl Iterator<Item = &'static Shard> {
 
 /// Gives the address of a new block.
 #[inline]
-pub fn alloc(policy: &Policy, layout: Layout) -> Result<usize> {
-    let kind = Kind { policy: *policy, is_large: layout.size >= LARGE.max(policy.page_size) };
-    // Larger pages are too precious to take one for each shard, so the first has them all.
-    let shard = &SHARDS[if policy.page_size <= DEFAULT_PAGE_SIZE { home() } else { 0 }];
+pub fn alloc(family: &Family, layout: Layout) -> Result<usize> {
+    let kind =
+        Kind { family: *family, is_large: layout.size >= LARGE.max(family.policy.page_size) };
+    let shard = &SHARDS[if family.has_precious_pages() { 0 } else { home() }];
     match shard.alloc(&kind, layout)? {
         Some(address) => Ok(address),
         None => alloc_slowly(shard, &kind, layout),
@@ -120,10 +146,9 @@ impl Shard {
         let held = self.0.with(|entries| heap_of(entries, kind).map_or(0, |heap| heap.held()));
         // Growing in proportion keeps chunks few, and the unused part small.
         let ample = if kind.is_large || is_short { 0 } else { (held / 16).min(CACHE_LIMIT / 2) };
-        let page_size = kind.policy.page_size;
-        let make_room = || evict(0, &|pages| pages.reserved_size() == Some(page_size));
-        let pages =
-            pages::obtain(&kind.policy, layout.footprint(), ample, layout.alignment, make_room)?;
+        let policy = &kind.family.policy;
+        let make_room = || evict(0, &|pages| pages.reserved_size() == Some(policy.page_size));
+        let pages = pages::obtain(policy, layout.footprint(), ample, layout.alignment, make_room)?;
 
         let generation = Generation::current();
         self.0.with(|entries| {
@@ -155,13 +180,13 @@ fn release_cache_at_unload() {
 #[inline]
 pub fn with_block<T>(
     address: usize,
-    mut action: impl FnMut(&mut Heap, Block, &Policy) -> T,
+    mut action: impl FnMut(&mut Heap, Block, &Family) -> T,
 ) -> Result<T> {
     for shard in all() {
         let outcome = shard.0.with(|entries| {
             entries.iter_mut().find_map(|entry| {
                 let block = entry.heap.find(address)?;
-                Some(action(&mut entry.heap, block, &entry.kind.policy))
+                Some(action(&mut entry.heap, block, &entry.kind.family))
             })
         });
         if let Some(outcome) = outcome {

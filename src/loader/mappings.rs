@@ -16,6 +16,8 @@ const WHOLE_LIMIT: u64 = if usize::BITS < 64 { 256 << 20 } else { 1 << 40 };
 /// Loads smaller than this share windows of whole such units, since a process can have only so many
 /// mappings. Larger loads map just their own pages.
 const SMALL_WINDOW: u64 = 64 << 10;
+/// From so many windows on, new ones are ever wider, so that mappings do not run out.
+const CROWD: usize = 16 << 10;
 /// How many of the latest small windows stay mapped though no buffer uses them.
 const KEPT: usize = 4;
 
@@ -71,7 +73,11 @@ impl Windows {
     /// The window for a range, and where in the file it starts.
     fn around(&mut self, part: &FilePart, range: &Range<u64>) -> Result<(u64, Arc<View>)> {
         let is_small = range.end - range.start < SMALL_WINDOW;
-        let unit = if is_small { SMALL_WINDOW } else { sys::process::page_size() as u64 };
+        let unit = match self.all.len().checked_sub(CROWD) {
+            Some(excess) => SMALL_WINDOW << (2 + excess / 2048).min(24),
+            None if is_small => SMALL_WINDOW,
+            None => sys::process::page_size() as u64,
+        };
         let window = widen(part, range, unit);
         let key = (window.start, window.end);
         if let Some(view) = self.all.get(&key).and_then(Weak::upgrade) {

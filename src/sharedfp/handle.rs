@@ -49,6 +49,14 @@ impl Handle {
         self.write_behind().map_or(Ok(()), WriteBehind::report_loss)
     }
 
+    /// All that can refuse a read, which must come before the pointer moves.
+    pub fn prepare_read(&self) -> Result<&DataFile> {
+        let file = self.file()?;
+        file.check_readable()?;
+        self.flush()?;
+        self.report_loss().map(|()| file)
+    }
+
     /// Writes a record at `offset()`, which is called once, as late as can be.
     #[inline]
     pub fn write(&self, data: &[u8], offset: impl Fn() -> Result<u64>) -> Result<()> {

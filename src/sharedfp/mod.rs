@@ -49,11 +49,7 @@ impl SharedFile {
 
     pub(crate) fn read_into(&self, into: OutBuffer<'_>) -> Result<usize> {
         self.0.attempt("read", |handle| {
-            let file = handle.file()?;
-            // All that can refuse the call comes before the pointer moves.
-            file.check_readable()?;
-            handle.flush()?;
-            handle.report_loss()?;
+            let file = handle.prepare_read()?;
             file.read(handle.pointer().advance(into.len() as u64)?, into)
         })
     }
@@ -74,9 +70,9 @@ impl SharedFile {
 
     pub(crate) fn read_ordered_into(&self, into: OutBuffer<'_>) -> Result<usize> {
         self.0.attempt("read", |handle| {
-            let ready =
-                handle.file().and_then(DataFile::check_readable).and_then(|()| handle.flush());
-            let offset = handle.pointer().advance_ordered(ready.map(|()| into.len() as u64))?;
+            let amount = handle.prepare_read().map(|_| into.len() as u64);
+            let offset = handle.pointer().advance_ordered(amount)?;
+            // Another rank's flush for this very call may have lost data.
             handle.report_loss()?;
             handle.file()?.read(offset, into)
         })

@@ -19,9 +19,9 @@ use crate::wait::{Backoff, WaitPolicy};
 const LEAVING: &WaitPolicy = &WaitPolicy { timeout: Duration::from_secs(1), progress: None };
 
 thread_local! {
-    /// Whether this thread is queueing a record. If it gets here again meanwhile, a signal handler
-    /// has interrupted it, and must not wait for the lane.
-    static IS_PUSHING: Cell<bool> = const { Cell::new(false) };
+    /// Whether this thread may hold its lane's lock. If it gets here again meanwhile, a signal
+    /// handler has interrupted it, and must not wait for that lock.
+    static USES_LANE: Cell<bool> = const { Cell::new(false) };
 }
 
 /// What a handle keeps for write-behind.
@@ -56,11 +56,11 @@ impl<'a> WriteBehind<'a> {
             return Ok(false);
         }
         self.group.check_process()?;
-        if IS_PUSHING.replace(true) {
+        if USES_LANE.replace(true) {
             return Ok(false);
         }
         let pushed = self.state.ring.push(&self, data, offset, &mut self.wait(None));
-        IS_PUSHING.set(false);
+        USES_LANE.set(false);
         pushed
     }
 
@@ -102,8 +102,9 @@ impl<'a> WriteBehind<'a> {
 
     fn pause(self) {
         self.state.ring.pause();
-        if !IS_PUSHING.get() {
+        if !USES_LANE.replace(true) {
             self.state.ring.wait_for_writer();
+            USES_LANE.set(false);
         }
     }
 

@@ -301,7 +301,7 @@ port! {
         fn key_of(path: &Path, project: u8) -> Result<i32>;
         /// A number that is equal in processes to which a key means the same.
         fn key_space() -> Result<u64>;
-        /// That number, for each process that this one may examine.
+        /// That number, for every process. It fails if some are hidden from this one.
         fn key_spaces_in_use() -> Result<Vec<u64>>;
         /// Every segment that this process can see, with its size.
         fn all() -> Result<Vec<(Segment, u64)>>;

@@ -118,7 +118,11 @@ fn a_stalled_first_rank_keeps_no_other_past_its_timeout_and_the_group_can_still_
         for backend in [Backend::Anonymous, Backend::Posix, Backend::SystemV] {
             let join = |rank| drop(get(rank, 3, backend, Duration::MAX).unwrap());
             let meanwhile = |go_on: &(dyn Fn() + Sync)| {
-                assert_fails(get(1, 3, backend, Duration::from_millis(1)), Timeout, &["stopped"]);
+                // The first may as well belong to an earlier run, of another size.
+                for (rank, ranks) in [(1, 3), (1, 2), (0, 1)] {
+                    let late = get(rank, ranks, backend, Duration::from_millis(1));
+                    assert_fails(late, Timeout, &["stopped"]);
+                }
                 go_on();
                 thread::scope(|scope| (scope.spawn(|| join(1)), join(2)).1);
             };

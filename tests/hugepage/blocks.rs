@@ -217,7 +217,8 @@ fn senseless_requests_are_refused() {
     assert_fails(hugepage::alloc(1, 3, &default), InvalidArgument, &["alignment, 3"]);
     assert_fails(hugepage::alloc(u64::MAX, 0, &default), OutOfRange, &["limit"]);
     assert_fails(hugepage::alloc(1, 1 << 63, &default), OutOfRange, &["alignment"]);
-    #[cfg(target_pointer_width = "64")]
+    // Windows is left to refuse it, and Wine then gives no cause.
+    #[cfg(all(unix, target_pointer_width = "64"))]
     assert_fails(hugepage::alloc(1 << 46, 0, &default), NoMemory, &["64 TiB", "free"]);
     let with_pages_of = |size| hugepage::alloc(1, 0, &options(|it| it.page_size = size));
     assert_fails(with_pages_of(3 * MIB), InvalidArgument, &["power of two"]);
@@ -233,6 +234,24 @@ fn a_block_that_is_resized_to_whole_pages_starts_on_a_page() {
             let block = unsafe { hugepage::realloc(block, 2 * MIB) }.unwrap();
             assert_eq!(block.addr().get() as u64 % (2 * MIB), 0);
         }
+    });
+}
+
+#[test]
+fn shrunk_blocks_give_their_memory_back() {
+    alone(|| {
+        let lazy = options(|it| it.lazy = true);
+        let take = |_| hugepage::alloc(3_000_000, 0, &lazy).unwrap();
+        let mut blocks: Vec<_> = (0..100).map(take).collect();
+        for size in [500_000, 20_000, 100] {
+            for block in &mut blocks {
+                *block = unsafe { hugepage::realloc(*block, size) }.unwrap();
+            }
+            hugepage::trim();
+            let held = bytes_allocated();
+            assert!(held <= 130 * size + 4 * MIB, "{held} bytes for blocks of {size}");
+        }
+        blocks.into_iter().for_each(free);
     });
 }
 

@@ -157,6 +157,10 @@ fn a_late_failure_reaches_every_rank_by_close_at_the_latest() {
         // It is told once; what can be written afterwards is.
         file.seek(0, mapmoor::sharedfp::Whence::Start).unwrap();
         file.write(b"fits").unwrap();
+        file.advance(70_000).unwrap();
+        file.write(b"lost").unwrap();
+        assert_fails(file.read_ordered(&mut [0; 8]), NoSpace, &["offset 70004"]);
+        assert_eq!(file.position(), 70_008);
         file.close().unwrap();
     });
 }

@@ -1,6 +1,7 @@
 //! What is left after a crash, and what may be removed.
 
 use std::fs::{self, File};
+use std::io::ErrorKind::PermissionDenied;
 use std::os::unix::fs::FileExt;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -241,15 +242,27 @@ fn a_blank_file_with_our_kind_of_name_is_kept_while_another_program_has_it() {
 fn a_control_file_goes_once_its_ipc_namespace_has_and_not_before() {
     let (role, idler) =
         (rank::role(), common::role("idler", |_| drop((common::say(""), common::listen()))));
+    let gc = common::role("gc", |_| common::say(mapmoor::inventory::remove_stale().unwrap().len()));
     isolated(|| {
-        let mut keeper = common::Child::start(idler.command(&["unshare", "--ipc"], &[]));
+        let mut keeper = Child::start(idler.command(&["unshare", "--ipc"], &[]));
         keeper.hear();
         let enter = ["nsenter", "--ipc", "--target", &keeper.id().to_string()];
         let mut rank = rank::started(Plan::new("system-v", 1).command(&role, &enter, 0));
         assert_eq!(rank.hear(), "ok");
         rank.kill();
         assert_eq!((mapmoor::inventory::remove_stale().unwrap().len(), leftovers().len()), (0, 1));
+        let mut contained = Child::start(gc.command(&["unshare", "-pf", "--mount-proc"], &[]));
+        assert_eq!((contained.hear(), leftovers().len()), ("0".into(), 1));
         keeper.finish();
+        let is_open = |process: &fs::DirEntry| {
+            let space = fs::metadata(process.path().join("ns/ipc"));
+            process.file_name() == "1" || !space.is_err_and(|it| it.kind() == PermissionDenied)
+        };
+        if fs::read_link("/proc/self/ns/pid").unwrap().as_os_str() != "pid:[4026531836]"
+            || !fs::read_dir("/proc").unwrap().flatten().all(|process| is_open(&process))
+        {
+            return common::skip("some of the machine's processes are hidden");
+        }
         // Another test's new namespace may have the same number for a while.
         common::eventually(|| mapmoor::inventory::remove_stale().unwrap().len() == 1);
         assert_eq!(leftovers(), [""; 0]);

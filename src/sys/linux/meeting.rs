@@ -40,11 +40,19 @@ pub fn listen_or_connect(name: &str) -> io::Result<Role> {
     }
     match connect(socket.as_raw_fd(), &address) {
         Ok(()) if leads_to_own_user(&socket)? => Ok(Role::Connected(Connection(socket))),
-        Ok(()) => {
-            Err(io::Error::new(io::ErrorKind::PermissionDenied, "another user holds that name"))
-        }
+        Ok(()) => Err(io::Error::new(io::ErrorKind::PermissionDenied, stranger())),
         Err(Errno::ECONNREFUSED | Errno::EAGAIN | Errno::EINTR) => Ok(Role::Undecided),
         Err(error) => Err(error.into()),
+    }
+}
+
+fn stranger() -> &'static str {
+    match user::is_ambiguous(user::id()) {
+        false => "another user holds that name",
+        true => {
+            "another user may hold that name, since every unmapped user shows here with this one's \
+             id; run the ranks as another user, or in one PID namespace"
+        }
     }
 }
 

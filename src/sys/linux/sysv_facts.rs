@@ -15,11 +15,26 @@ pub fn key_space() -> io::Result<u64> {
 }
 
 pub fn key_spaces_in_use() -> io::Result<Vec<u64>> {
-    // Each thread may have its own.
-    let threads_of = |process: fs::DirEntry| fs::read_dir(process.path().join("task")).ok();
-    let threads = fs::read_dir("/proc")?.flatten().filter_map(threads_of).flatten().flatten();
-    let spaces = threads.filter_map(|thread| fs::metadata(thread.path().join("ns/ipc")).ok());
-    Ok(spaces.map(|space| space.ino()).collect())
+    // The kernel gives its first namespaces these numbers.
+    const FIRST_IPC: u64 = 0xefff_ffff;
+    const FIRST_PID: u64 = 0xefff_fffc;
+    // With `hidepid`, a user is shown only their own processes.
+    if super::namespace("pid")? != FIRST_PID || !fs::exists("/proc/1")? {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
+    let mut spaces = vec![FIRST_IPC];
+    // Process 1 is in the first namespace, and is often closed even to root.
+    for process in fs::read_dir("/proc")?.flatten().filter(|it| it.file_name() != "1") {
+        // Each thread may have its own.
+        for thread in fs::read_dir(process.path().join("task")).into_iter().flatten().flatten() {
+            match fs::metadata(thread.path().join("ns/ipc")) {
+                Ok(space) => spaces.push(space.ino()),
+                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return Err(error),
+                Err(_) => {}
+            }
+        }
+    }
+    Ok(spaces)
 }
 
 /// The lock is on the namespace itself, which every process in it can open.

@@ -71,6 +71,23 @@ fn a_file_larger_than_the_address_space_is_mapped_in_windows() {
 }
 
 #[test]
+#[cfg(target_pointer_width = "64")]
+fn scattered_buffers_do_not_use_up_the_process_s_mappings() {
+    alone(|| {
+        let sample = Sample::sparse(10 << 30, [79_999 << 17]);
+        let limit = (status("VmSize:") << 10) + (256 << 30);
+        setrlimit(Resource::RLIMIT_AS, limit, limit).unwrap();
+        let loader = sample.open(Mode::Lazy);
+        for size in [8, 70_000] {
+            let buffers: Vec<_> =
+                (0..80_000).map(|i| loader.load(i << 17, size).unwrap()).collect();
+            assert_eq!(buffers[79_999][..8], (79_999u64 << 17).to_le_bytes());
+            assert!(fs::read_to_string("/proc/self/maps").unwrap().lines().count() < 32_000);
+        }
+    });
+}
+
+#[test]
 fn the_descriptor_is_closed_on_exec_and_at_close() {
     alone(|| {
         let sample = Sample::new(100);
