@@ -124,6 +124,10 @@
 // An attached arena: append-only records in a System V segment.
 typedef struct mapmoor_arena mapmoor_arena;
 
+// The data that one recipe makes of some files: found in the cache, or else yet to be made. One
+// thread at a time may use it.
+typedef struct mapmoor_cache_entry mapmoor_cache_entry;
+
 // An open file, or a part of one.
 typedef struct mapmoor_loader mapmoor_loader;
 
@@ -153,6 +157,19 @@ typedef struct mapmoor_arena_options {
   uint32_t huge_pages;
 } mapmoor_arena_options;
 
+// An option that is on or off: one of `MAPMOOR_DEFAULT`, `MAPMOOR_ON` and `MAPMOOR_OFF`.
+typedef uint32_t mapmoor_switch;
+
+// Whether to use the cache, and which. A zero field means the default.
+typedef struct mapmoor_cache_options {
+  // `sizeof(mapmoor_cache_options)`.
+  uint32_t struct_size;
+  // The default is `MAPMOOR_CACHE`, or else `MAPMOOR_FAST`.
+  mapmoor_switch enabled;
+  // The default is `MAPMOOR_CACHE_DIR`, or else `mapmoor` in the user's cache folder.
+  const char *folder;
+} mapmoor_cache_options;
+
 // How to allocate, and how to answer a query. NULL, or a zero field, means the default.
 typedef struct mapmoor_hugepage_options {
   // `sizeof(mapmoor_hugepage_options)`.
@@ -173,9 +190,6 @@ typedef uint32_t mapmoor_backing;
 // What a load does with its pages: a `MAPMOOR_LOADER_*` mode. The numbers are those of
 // ExecuTorch's `MlockConfig`.
 typedef uint32_t mapmoor_loader_mode;
-
-// An option that is on or off: one of `MAPMOOR_DEFAULT`, `MAPMOOR_ON` and `MAPMOOR_OFF`.
-typedef uint32_t mapmoor_switch;
 
 // How to open a loader. A zero field means the default.
 typedef struct mapmoor_loader_options {
@@ -400,6 +414,35 @@ mapmoor_status mapmoor_arena_delete(struct mapmoor_arena *arena);
 // Detaches and frees the handle; in the creator, deletes the arena too. NULL does nothing. No
 // other thread may be using the handle.
 void mapmoor_arena_close(struct mapmoor_arena *arena);
+
+// Looks for what `recipe` made of the files of the `count` loaders at `sources`, on a processor like
+// this one. The recipe is UTF-8 text that names all else that the data depends on, such as the build
+// of the code that makes it. If the entry is found, up to four threads start to read ahead.
+// `options` may be NULL. The caller owns `*entry`, which may outlive the loaders. It is NULL on
+// failure, and also if the cache is off: either way, go on without it. Thread-safe.
+mapmoor_status mapmoor_cache_open(const struct mapmoor_loader *const *sources,
+                                  uint32_t count,
+                                  const char *recipe,
+                                  const struct mapmoor_cache_options *options,
+                                  struct mapmoor_cache_entry **entry);
+
+// Gives the entry's descriptor, which stays its own. If `*found` is 1, that holds the data, and is
+// read-only. If 0, it is an empty draft to put the data in. The draft is in memory, so no full disk
+// can make a mapping of it fault. Mappings and copies of the descriptor may outlive the entry.
+mapmoor_status mapmoor_cache_file(const struct mapmoor_cache_entry *entry,
+                                  int32_t *fd,
+                                  uint32_t *found);
+
+// Has a thread copy the draft into the cache. A normal exit waits for it, and `mapmoor_cache_close`
+// does not. The draft stays readable, even after a failure, and must not change any more.
+mapmoor_status mapmoor_cache_publish(struct mapmoor_cache_entry *entry);
+
+// Says that the start is over. Unless the entry knows already, it notes which parts of its sources
+// and of itself this process has touched through mappings, for later starts to read ahead.
+mapmoor_status mapmoor_cache_save_reads(struct mapmoor_cache_entry *entry);
+
+// Stops reading ahead, and frees the handle. A draft that was not published is lost.
+void mapmoor_cache_close(struct mapmoor_cache_entry *entry);
 
 // Lists the huge page sizes that have a source, smallest first. Stores up to `capacity` of them in
 // `sizes`, which may be NULL if that is 0, and how many there are in `count`. Thread-safe.

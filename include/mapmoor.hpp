@@ -5,6 +5,7 @@
 
 #include "mapmoor/arena.hpp"
 #include "mapmoor/base.hpp"
+#include "mapmoor/cache.hpp"
 #include "mapmoor/hugepage.hpp"
 #include "mapmoor/loader.hpp"
 #include "mapmoor/options.hpp"

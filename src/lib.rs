@@ -3,8 +3,9 @@
 //! Each part is a module. The C API in `mapmoor.h` only translates to these.
 #![cfg_attr(not(feature = "capi"), allow(dead_code))]
 
-// The parts. None uses another, except that `inventory` lists arenas.
+// The parts. None uses another, except that `inventory` lists arenas and `cache` takes loaders.
 pub mod arena;
+pub mod cache;
 pub mod hugepage;
 pub mod inventory;
 pub mod loader;

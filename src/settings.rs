@@ -4,7 +4,9 @@
 //! A setuid program ignores them all.
 #![forbid(unsafe_code)]
 
+use std::ffi::OsString;
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -20,9 +22,18 @@ pub fn parse_switch(text: &str) -> Result<bool> {
     }
 }
 
+fn variable(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|_| !sys::process::is_setuid())
+}
+
+/// Reads a variable that holds a path, which is taken exactly as it is.
+pub(crate) fn path(name: &str) -> Option<PathBuf> {
+    variable(name).filter(|value| !value.to_string_lossy().trim().is_empty()).map(Into::into)
+}
+
 /// Reads the variable `name`, if it is set. `parse` gets it trimmed and in lower case.
 pub(crate) fn get<T>(name: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
-    let Some(value) = std::env::var_os(name).filter(|_| !sys::process::is_setuid()) else {
+    let Some(value) = variable(name) else {
         return Ok(None);
     };
     match value.to_string_lossy().trim() {

@@ -1,4 +1,4 @@
-mapmoor_source_adapter(executorch file_data_loader.cpp mmap_data_loader.cpp)
+mapmoor_source_adapter(executorch cache.cpp cache_host.hpp file_data_loader.cpp mmap_data_loader.cpp)
 # If these files are in a static library, nothing makes the linker take them: ExecuTorch's own
 # definitions satisfy it. So each has a function to ask for. As libraries, unlike as options, the
 # requests reach the final program under every CMake policy.
@@ -9,7 +9,7 @@ elseif(APPLE)
 else()
   set(request -Wl,-u,)
 endif()
-foreach(file file_data_loader mmap_data_loader)
+foreach(file cache file_data_loader mmap_data_loader)
   target_link_libraries(mapmoor_executorch_source INTERFACE ${request}mapmoor_executorch_${file})
 endforeach()
 install(DIRECTORY include/ TYPE INCLUDE)

@@ -151,6 +151,7 @@ REPLACEABLE et::Error FileDataLoader::load_into(size_t offset, size_t size, cons
 
 REPLACEABLE et::Result<size_t> FileDataLoader::size() const {
   if (!file_name_) return et::moved_from();
+  et::last_asked = {this, et::from_field(file_name_), fd_};
   return file_size_;
 }
 

@@ -39,6 +39,7 @@ et::Error MmapDataLoader::load_into(size_t offset, size_t size, const SegmentInf
 }
 
 et::Result<size_t> MmapDataLoader::size() const {
+  et::last_asked = {this, et::from_field(file_name_), -1};
   return et::size<size_t>(et::from_field(file_name_));
 }
 

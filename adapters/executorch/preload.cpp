@@ -9,6 +9,10 @@
 
 extern "C" {
 
+#include "../preload/search.h"
+
+void *mapmoor_executorch_host_symbol(const char *name) { return hidden_definition(name); }
+
 decltype(mapmoor_loader_maps_models) __real_mapmoor_loader_maps_models;
 decltype(mapmoor_loader_open) __real_mapmoor_loader_open;
 

@@ -1,5 +1,6 @@
 //! The `mapmoor` command.
 
+mod cache;
 mod doctor;
 mod drop_ins;
 mod inherited;
@@ -33,6 +34,10 @@ fn command() -> Command {
         .subcommands([
             Command::new("doctor").about("Explains this machine, and changes nothing").arg(&json),
             Command::new("ls").about("Lists mapmoor's segments").arg(&json),
+            Command::new("cache")
+                .about("Lists the cache of packed weights")
+                .arg(json.clone().global(true))
+                .subcommand(Command::new("clear").about("Empties it, and lists what it held")),
             Command::new("gc")
                 .about("Removes mapmoor's stale segments")
                 .args([json, flag("dry-run", "Only shows what would be removed")]),
@@ -51,6 +56,8 @@ fn main() -> ExitCode {
     let outcome = match name {
         "doctor" => doctor::explain(format()),
         "ls" => segments::list(format()),
+        "cache" if arguments.subcommand().is_some() => cache::clear(format()),
+        "cache" => cache::list(format()),
         "gc" => segments::collect(format(), arguments.get_flag("dry-run")),
         _ => {
             let words = arguments.get_many("PROGRAM").into_iter().flatten();

@@ -81,6 +81,12 @@ pub(super) unsafe fn handle<'a, T>(pointer: *const T, name: &str) -> Result<&'a 
     unsafe { pointer.as_ref() }.ok_or_else(|| null(name))
 }
 
+/// The same, for a handle that only one thread at a time may use.
+pub(super) unsafe fn handle_mut<'a, T>(pointer: *mut T, name: &str) -> Result<&'a mut T> {
+    // SAFETY: the module's rule.
+    unsafe { pointer.as_mut() }.ok_or_else(|| null(name))
+}
+
 /// Borrows an out-parameter.
 #[inline]
 pub(super) unsafe fn out<'a, T>(pointer: *mut T, name: &str) -> Result<&'a mut MaybeUninit<T>> {

@@ -11,7 +11,7 @@ use crate::loader::{Buffer, Loader, Mode, Options, View};
 use crate::{ErrorKind, Result, settings, sys};
 
 /// An open file, or a part of one.
-pub struct mapmoor_loader(Loader);
+pub struct mapmoor_loader(pub(super) Loader);
 
 /// What a load does with its pages: a `MAPMOOR_LOADER_*` mode. The numbers are those of
 /// ExecuTorch's `MlockConfig`.

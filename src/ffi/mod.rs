@@ -6,6 +6,7 @@
 
 mod arena;
 mod args;
+mod cache;
 mod hugepage;
 mod loader;
 mod sharedfp;

@@ -5,6 +5,9 @@ use std::fmt;
 use std::fs::{File, Metadata};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::SystemTime;
 
 use memmap2::Mmap;
 
@@ -19,6 +22,24 @@ pub struct FilePart {
     extent: Range<u64>,
     /// `None` for a caller's file, whose position is not ours to move.
     path: Option<PathBuf>,
+    opened: Opened,
+    /// How many `KeepPages` there are.
+    pub(super) keepers: Arc<AtomicUsize>,
+}
+
+/// What the file was like when it was opened, and a time just before that.
+pub struct Opened {
+    pub facts: Metadata,
+    pub at: SystemTime,
+}
+
+/// While one from [`FilePart::keep_pages`] lives, freed buffers stay in the resident set.
+pub struct KeepPages(Arc<AtomicUsize>);
+
+impl Drop for KeepPages {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
 }
 
 impl FilePart {
@@ -42,10 +63,25 @@ impl FilePart {
     }
 
     fn new(file: File, offset: u64, length: Option<u64>, path: Option<PathBuf>) -> Result<Self> {
-        let metadata = file.metadata()?;
+        let (at, metadata) = (SystemTime::now(), file.metadata()?);
         check_regular(&metadata)?;
         let length = length.unwrap_or(metadata.len().saturating_sub(offset));
-        Ok(Self { file, extent: range::within(offset, length, metadata.len())?, path })
+        let extent = range::within(offset, length, metadata.len())?;
+        let opened = Opened { facts: metadata, at };
+        Ok(Self { file, extent, path, opened, keepers: Arc::default() })
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    pub fn opened(&self) -> &Opened {
+        &self.opened
+    }
+
+    pub fn keep_pages(&self) -> KeepPages {
+        self.keepers.fetch_add(1, Relaxed);
+        KeepPages(Arc::clone(&self.keepers))
     }
 
     pub fn file(&self) -> &File {

@@ -20,7 +20,7 @@ mod file_part;
 mod fork_safe;
 mod lock_counts;
 mod mappings;
-mod prefetch;
+pub(crate) mod prefetch;
 mod view;
 
 use std::fs::File;
@@ -28,7 +28,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use buffer::Buffer;
-use file_part::FilePart;
+pub(crate) use file_part::{FilePart, KeepPages};
 use mappings::Mappings;
 use prefetch::Prefetcher;
 pub(crate) use view::View;
@@ -41,7 +41,7 @@ use crate::{Result, settings};
 
 /// The span of a huge page where small ones are 4 KiB: the most that one fault maps, and so the
 /// unit in which files are mapped, read ahead and given back.
-const BLOCK: u64 = 2 << 20;
+pub(crate) const BLOCK: u64 = 2 << 20;
 
 /// What a load does with its pages. The numbers are those of ExecuTorch's `MlockConfig`.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -159,6 +159,10 @@ impl Loader {
         let mappings = in_place.then(|| Mappings::new(&part)).transpose()?;
         let prefetcher = prefetch.then(|| Prefetcher::start(&part)).flatten();
         Ok(Self { part, mode, alignment, mappings, prefetcher })
+    }
+
+    pub(crate) fn part(&self) -> &Arc<FilePart> {
+        &self.part
     }
 
     /// The number of bytes that can be loaded, as it was at opening.

@@ -8,6 +8,7 @@
 //! grow. A forked child has none of the threads, and so never touches what they share.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::fs::File;
 use std::mem;
 use std::ops::Range;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -18,7 +19,7 @@ use super::file_part::FilePart;
 use crate::log::log;
 use crate::memory;
 use crate::sys::fork::Generation;
-use crate::sys::{file_map, thread};
+use crate::sys::{file, file_map, thread};
 
 /// They mostly wait for the disk, which is quickest with several requests at once.
 const THREADS: u64 = 4;
@@ -28,10 +29,57 @@ const ADDRESSES_PER_THREAD: u64 = 68 << 20;
 const AHEAD_FACTOR: u64 = 8;
 const MAX_AHEAD: u64 = 32 << 20;
 
+/// Threads that read ahead. Dropping this waits for them, so that the library may be unloaded next.
+pub struct Threads {
+    handles: Vec<JoinHandle<()>>,
+    generation: Generation,
+}
+
+impl Threads {
+    /// Starts as many as are of use for so many blocks. Prefetch is only a hint, so none is no error.
+    pub fn start(blocks: u64, work: impl Fn() + Clone + Send + 'static) -> Self {
+        let mut this = Self { handles: Vec::new(), generation: Generation::current() };
+        for count in 1..=blocks.min(THREADS) {
+            if !memory::can_spare_addresses(count * ADDRESSES_PER_THREAD) {
+                log!("loader: no prefetch thread {count}, because of ulimit -v or mlockall");
+                break;
+            }
+            match thread::spawn("mapmoor-fetch", Box::new(work.clone())) {
+                Ok(thread) => this.handles.push(thread),
+                Err(error) => {
+                    log!("loader: cannot start prefetch thread {count}: {error}");
+                    break;
+                }
+            }
+        }
+        this
+    }
+}
+
+impl Drop for Threads {
+    fn drop(&mut self) {
+        if !self.generation.is_current() {
+            return mem::forget(mem::take(&mut self.handles));
+        }
+        self.handles.drain(..).for_each(|thread| drop(thread.join()));
+    }
+}
+
+/// Brings up to a block into the page cache, by a copy into `scratch` if there is no better way.
+pub fn read_block(file: &File, block: Range<u64>, scratch: &mut Vec<u8>) {
+    let size = (block.end - block.start) as usize;
+    if file_map::read_in(file, block.start, size).is_err()
+        && scratch.try_reserve_exact(size).is_ok()
+    {
+        // A file that cannot be read is reported to whoever uses it.
+        let _ =
+            file::read_at(file, (&mut scratch.spare_capacity_mut()[..size]).into(), block.start);
+    }
+}
+
 pub struct Prefetcher {
     shared: Arc<Shared>,
-    threads: Vec<JoinHandle<()>>,
-    generation: Generation,
+    threads: Threads,
 }
 
 struct Shared {
@@ -66,33 +114,21 @@ impl Queue {
 }
 
 impl Prefetcher {
-    /// Starts as many threads as it can. Prefetch is only a hint, so none is no error.
+    /// Gives `None` if no thread can start.
     pub fn start(part: &Arc<FilePart>) -> Option<Self> {
         let (queue, changed) = Default::default();
         let shared = Arc::new(Shared { part: Arc::clone(part), queue, changed });
-        let mut this = Self { shared, threads: Vec::new(), generation: Generation::current() };
+        let theirs = Arc::clone(&shared);
+        let threads = Threads::start(part.size().div_ceil(BLOCK), move || theirs.work());
+        let this = Self { shared, threads };
         let start = part.extent().start;
         this.want(&(start..start + 1));
-        for count in 1..=part.size().div_ceil(BLOCK).min(THREADS) {
-            if !memory::can_spare_addresses(count * ADDRESSES_PER_THREAD) {
-                log!("loader: no prefetch thread {count}, because of ulimit -v or mlockall");
-                break;
-            }
-            let shared = Arc::clone(&this.shared);
-            match thread::spawn("mapmoor-fetch", Box::new(move || shared.work())) {
-                Ok(thread) => this.threads.push(thread),
-                Err(error) => {
-                    log!("loader: cannot start prefetch thread {count}: {error}");
-                    break;
-                }
-            }
-        }
-        (!this.threads.is_empty()).then_some(this)
+        (!this.threads.handles.is_empty()).then_some(this)
     }
 
     /// Notes that `range` of the file has been loaded. This never waits for the disk.
     pub fn want(&self, range: &Range<u64>) {
-        if !self.generation.is_current() {
+        if !self.threads.generation.is_current() {
             return;
         }
         let ahead = (range.end - range.start).saturating_mul(AHEAD_FACTOR).clamp(BLOCK, MAX_AHEAD);
@@ -108,13 +144,10 @@ impl Prefetcher {
 
 impl Drop for Prefetcher {
     fn drop(&mut self) {
-        if !self.generation.is_current() {
-            return mem::forget(mem::take(&mut self.threads));
+        if self.threads.generation.is_current() {
+            self.shared.queue().closed = true;
+            self.shared.changed.notify_all();
         }
-        self.shared.queue().closed = true;
-        self.shared.changed.notify_all();
-        // Waited for, so that the library may be unloaded next.
-        self.threads.drain(..).for_each(|thread| drop(thread.join()));
     }
 }
 
@@ -127,12 +160,8 @@ impl Shared {
         let mut scratch = Vec::<u8>::new();
         while let Some(block) = memory::check_heap().ok().and_then(|()| self.next_block()) {
             let start = block * BLOCK;
-            let size = (self.part.extent().end - start).min(BLOCK) as usize;
-            let is_read = file_map::read_in(self.part.file(), start, size).is_ok();
-            if !is_read && scratch.try_reserve_exact(size).is_ok() {
-                // A file that cannot be read is reported to whoever uses it.
-                let _ = self.part.read(start, (&mut scratch.spare_capacity_mut()[..size]).into());
-            }
+            let end = self.part.extent().end.min(start + BLOCK);
+            read_block(self.part.file(), start..end, &mut scratch);
         }
     }
 

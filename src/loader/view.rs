@@ -29,7 +29,8 @@ pub struct View {
 }
 
 enum Memory {
-    File(Mmap),
+    /// With its part's count of `KeepPages`.
+    File(Mmap, Arc<AtomicUsize>),
     /// A copy with pages of its own, which can be locked, and go back to the system when freed.
     Pages(MmapMut),
     Heap(Vec<u8>),
@@ -43,7 +44,7 @@ impl View {
 
     /// Maps `range` of the file, which starts on a page.
     pub(super) fn map(part: &FilePart, range: &Range<u64>) -> Result<Arc<Self>> {
-        Ok(Self::new(Memory::File(part.map(range)?)))
+        Ok(Self::new(Memory::File(part.map(range)?, Arc::clone(&part.keepers))))
     }
 
     /// Copies `range` of the file to `phase` bytes past a multiple of `alignment`, and says where
@@ -81,7 +82,7 @@ impl View {
     #[inline]
     pub(crate) fn bytes(&self) -> &[u8] {
         match &self.memory {
-            Memory::File(map) => map,
+            Memory::File(map, _) => map,
             Memory::Pages(pages) => pages,
             Memory::Heap(heap) => heap,
         }
@@ -120,13 +121,15 @@ impl View {
     /// the frees before them add up.
     #[inline]
     pub(super) fn give_back(&self, bytes: &Range<usize>) {
-        let Memory::File(map) = &self.memory else { return };
+        let Memory::File(map, keepers) = &self.memory else { return };
         let (start, end) = (self.streak_start.load(Relaxed), self.streak_end.load(Relaxed));
         let near = bytes.start < end + LARGE && start < bytes.end + LARGE;
         let mut streak =
             if near { start.min(bytes.start)..end.max(bytes.end) } else { bytes.clone() };
         if bytes.len() >= LARGE || streak.len() >= 2 * BLOCK as usize {
-            self.evict(map, &streak);
+            if keepers.load(Relaxed) == 0 {
+                self.evict(map, &streak);
+            }
             streak = bytes.start..bytes.start;
         }
         self.streak_start.store(streak.start, Relaxed);

@@ -31,7 +31,7 @@ use darwin as os;
 use linux as os;
 pub use out_buffer::OutBuffer;
 pub use port::{
-    descriptor, file, file_map, futex, huge, huge_facts, lock, meeting, memory, peer, posix,
+    cache, descriptor, file, file_map, futex, huge, huge_facts, lock, meeting, memory, peer, posix,
     process, shared_file, sysv, thread, user,
 };
 #[cfg(windows)]

@@ -159,6 +159,33 @@ port! {
         fn lock_advice() -> String;
     }
 
+    /// What only the cache needs. A system whose `changed` is unsupported has no cache.
+    mod cache {
+        /// The folder for caches, from a user's home.
+        const IN_HOME: &str;
+        /// When a file last changed in any way, since 1970. No program can choose this time.
+        fn changed(facts: &Metadata) -> Result<Duration>;
+        /// Makes a folder and those above it that are missing, for this user alone.
+        fn make_folder(path: &Path) -> Result<()>;
+        /// Fails if this user cannot make files in a folder.
+        fn check_writable(folder: &Path) -> Result<()>;
+        /// Opens a file or a folder for reading. Follows no link, and waits for nothing.
+        fn open(path: &Path) -> Result<File>;
+        /// Tries for the lock on a whole file or folder, which lasts until this opening is closed.
+        fn try_lock(file: &File, is_exclusive: bool) -> Result<bool>;
+        /// The number by which C code knows an open file.
+        fn number(file: &File) -> i32;
+        /// Whether some process has the file open or mapped for writing. False if unsure.
+        fn has_writer(file: &File) -> bool;
+        /// Asks for just this range to be brought into the page cache. It may do nothing.
+        fn read_soon(file: &File, range: Range<u64>);
+        /// The ranges of a file that are present in this process's mappings, in any order. There
+        /// may be a few too many.
+        fn touched(file: &File) -> Result<Vec<Range<u64>>>;
+        /// Numbers that differ between processors with different instructions, but not between cores.
+        fn cpu_features() -> Vec<u64>;
+    }
+
     /// The machine's memory, and this process's share of it.
     mod memory {
         /// The bytes that memory and swap can still supply, if they are known to be fewer than

@@ -16,6 +16,16 @@ pub fn metadata(path: &Path) -> io::Result<Metadata> {
     fs::metadata(path)
 }
 
+/// The same, but of a link itself, not of what it leads to.
+pub fn link_metadata(path: &Path) -> io::Result<Metadata> {
+    fs::symlink_metadata(path)
+}
+
+/// Gives a file another name, in one step, in place of any file that has it.
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    fs::rename(from, to)
+}
+
 /// A file's length, in half the time that its metadata takes. This moves its position.
 pub fn seek_to_end(mut file: &File) -> io::Result<u64> {
     file.seek(SeekFrom::End(0))

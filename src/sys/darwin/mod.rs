@@ -13,4 +13,4 @@ pub mod sysv_facts;
 pub mod user;
 
 pub use super::polling_futex as futex;
-pub use super::unix::{descriptor, file, file_map, process, sysv, thread};
+pub use super::unix::{cache, descriptor, file, file_map, process, sysv, thread};

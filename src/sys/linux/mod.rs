@@ -19,7 +19,7 @@ use std::os::unix::fs::MetadataExt;
 
 #[cfg(target_os = "android")]
 pub use super::android::posix;
-pub use super::unix::{descriptor, file, file_map, process, sysv, thread};
+pub use super::unix::{cache, descriptor, file, file_map, process, sysv, thread};
 
 /// The error for a system call that came with this release of Linux.
 fn lacking(call: &str, release: &str) -> io::Error {

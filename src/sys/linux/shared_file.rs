@@ -44,14 +44,22 @@ fn open_link(link: impl AsRef<Path>) -> io::Result<File> {
 }
 
 pub fn may_be_in_use(file: &File) -> bool {
+    // The kernel grants a write lease only to a file's sole user.
+    probe_lease(file, libc::F_WRLCK).is_err()
+}
+
+/// Takes a lease of this kind, and gives it up at once.
+pub(in crate::sys) fn probe_lease(file: &File, kind: i32) -> nix::Result<()> {
     const F_SETSIG: i32 = 10;
-    // SAFETY: these commands take an integer, and touch no memory.
-    let set = |command, value: i32| unsafe { libc::fcntl(file.as_raw_fd(), command, value) == 0 };
-    // The kernel grants a write lease only to a file's sole user. An open during the lease signals
-    // its holder, so first choose a signal that does nothing by default.
-    let is_alone = set(F_SETSIG, libc::SIGURG) && set(libc::F_SETLEASE, libc::F_WRLCK);
-    set(libc::F_SETLEASE, libc::F_UNLCK);
-    !is_alone
+    let set = |command, value: i32| {
+        // SAFETY: these commands take an integer, and touch no memory.
+        nix::Error::result(unsafe { libc::fcntl(file.as_raw_fd(), command, value) }).map(drop)
+    };
+    // An open during the lease signals its holder, so first choose a signal that does nothing by
+    // default.
+    let granted = set(F_SETSIG, libc::SIGURG).and_then(|()| set(libc::F_SETLEASE, kind));
+    let _ = set(libc::F_SETLEASE, libc::F_UNLCK);
+    granted
 }
 
 /// They are found among the descriptors that `/proc` shows, by their label.

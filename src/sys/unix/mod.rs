@@ -2,6 +2,7 @@
 
 use std::io;
 
+pub mod cache;
 pub mod connection;
 pub mod descriptor;
 pub mod file;

@@ -9,6 +9,7 @@ use windows_sys::Win32::Foundation::{HANDLE, INVALID_HANDLE_VALUE};
 
 pub use super::polling_futex as futex;
 
+pub mod cache;
 pub mod descriptor;
 pub mod file;
 pub mod file_map;

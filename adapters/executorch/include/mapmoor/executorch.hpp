@@ -52,6 +52,18 @@ inline mapmoor_loader *from_field(const char *field) {
   return reinterpret_cast<mapmoor_loader *>(const_cast<char *>(field));
 }
 
+// How the cache learns a loader's file: it calls `size()`, and each of mapmoor's loaders answers here
+// too. One that only wraps them is told apart by its address.
+struct Asked {
+  const executorch::runtime::DataLoader *loader;
+  const mapmoor_loader *handle;
+  int fd;  // Of a loader that copies, and has no handle. Otherwise -1.
+};
+#ifdef __ELF__
+__attribute__((visibility("hidden")))
+#endif
+inline thread_local Asked last_asked;
+
 inline Result<FreeableBuffer> load(const mapmoor_loader *loader, uint64_t offset, uint64_t size) {
   if (!loader) return moved_from();
   mapmoor_loader_buffer buffer;
@@ -92,6 +104,7 @@ class ExecuTorchLoader final : public executorch::runtime::DataLoader {
   }
 
   detail::et::Result<size_t> size() const override {
+    detail::et::last_asked = {this, loader_.handle(), -1};
     return detail::et::size<size_t>(loader_.handle());
   }
 
