@@ -157,19 +157,6 @@ typedef struct mapmoor_arena_options {
   uint32_t huge_pages;
 } mapmoor_arena_options;
 
-// An option that is on or off: one of `MAPMOOR_DEFAULT`, `MAPMOOR_ON` and `MAPMOOR_OFF`.
-typedef uint32_t mapmoor_switch;
-
-// Whether to use the cache, and which. A zero field means the default.
-typedef struct mapmoor_cache_options {
-  // `sizeof(mapmoor_cache_options)`.
-  uint32_t struct_size;
-  // The default is `MAPMOOR_CACHE`, or else `MAPMOOR_FAST`.
-  mapmoor_switch enabled;
-  // The default is `MAPMOOR_CACHE_DIR`, or else `mapmoor` in the user's cache folder.
-  const char *folder;
-} mapmoor_cache_options;
-
 // How to allocate, and how to answer a query. NULL, or a zero field, means the default.
 typedef struct mapmoor_hugepage_options {
   // `sizeof(mapmoor_hugepage_options)`.
@@ -190,6 +177,9 @@ typedef uint32_t mapmoor_backing;
 // What a load does with its pages: a `MAPMOOR_LOADER_*` mode. The numbers are those of
 // ExecuTorch's `MlockConfig`.
 typedef uint32_t mapmoor_loader_mode;
+
+// An option that is on or off: one of `MAPMOOR_DEFAULT`, `MAPMOOR_ON` and `MAPMOOR_OFF`.
+typedef uint32_t mapmoor_switch;
 
 // How to open a loader. A zero field means the default.
 typedef struct mapmoor_loader_options {
@@ -415,15 +405,19 @@ mapmoor_status mapmoor_arena_delete(struct mapmoor_arena *arena);
 // other thread may be using the handle.
 void mapmoor_arena_close(struct mapmoor_arena *arena);
 
+// Gives 1 if the user has asked for the cache, by `MAPMOOR_CACHE` or else by `MAPMOOR_FAST`, and
+// otherwise 0. The other calls work either way. Thread-safe.
+mapmoor_status mapmoor_cache_is_wanted(uint32_t *is_on);
+
 // Looks for what `recipe` made of the files of the `count` loaders at `sources`, on a processor like
 // this one. The recipe is UTF-8 text that names all else that the data depends on, such as the build
 // of the code that makes it. If the entry is found, up to four threads start to read ahead.
-// `options` may be NULL. The caller owns `*entry`, which may outlive the loaders. It is NULL on
-// failure, and also if the cache is off: either way, go on without it. Thread-safe.
+// A NULL `folder` is `MAPMOOR_CACHE_DIR`, or else `mapmoor` in the user's cache folder. The caller owns
+// `*entry`, which may outlive the loaders. It is NULL on failure: go on without it. Thread-safe.
 mapmoor_status mapmoor_cache_open(const struct mapmoor_loader *const *sources,
                                   uint32_t count,
                                   const char *recipe,
-                                  const struct mapmoor_cache_options *options,
+                                  const char *folder,
                                   struct mapmoor_cache_entry **entry);
 
 // Gives the entry's descriptor, which stays its own. If `*found` is 1, that holds the data, and is

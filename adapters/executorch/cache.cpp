@@ -2,11 +2,12 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 //
 // The backend takes that file's path as an option of each load, so this stands in front of
-// `Program::load_method`, and gives it the path of the entry's descriptor. The backend fills a draft
-// as it would any file. It would also write to an entry that was found, but only under an exclusive
-// lock, which the entry's shared one denies it.
+// `Program::load_method`, and gives it the path of the entry's descriptor. The backend fills a
+// draft as it would any file. It would also write to an entry that was found, but only under an
+// exclusive lock, which the entry's shared one denies it.
 //
-// The definitions are weak. Where ExecuTorch is linked statically its own win, and there is no cache.
+// The definitions are weak. Where ExecuTorch is linked statically its own win, and there is no
+// cache.
 
 // The linker is asked for this, so that it takes this file from a static library.
 extern "C" void mapmoor_executorch_cache() {}
@@ -114,7 +115,8 @@ class Load {
     if (!method || !is_on()) return;
     if (!host_has_cache()) {
       report("this ExecuTorch cannot keep packed weights safely", "use ExecuTorch 1.6");
-    } else if (app_has_set_caching || (options && speaks_of_caching(options->get_options(kBackend)))) {
+    } else if (app_has_set_caching ||
+               (options && speaks_of_caching(options->get_options(kBackend)))) {
       report("the program has its own options for XNNPACK's weight cache", "none is needed");
     } else if (open(program, method, data)) {
       offer_file();
@@ -162,13 +164,14 @@ class Load {
 
   off_t size() const { return lseek(fd_, 0, SEEK_END); }
 
-  bool open(const runtime::Program &program, const char *method, const runtime::NamedDataMap *data) {
+  bool open(const runtime::Program &program, const char *method,
+            const runtime::NamedDataMap *data) {
     // A program with no segments has no weights that XNNPACK could keep.
     if (!loader_of(program)) return false;
     Sources sources;
     std::array<char, 1024> recipe;
-    const int length = std::snprintf(recipe.data(), recipe.size(), "%s, for ExecuTorch build %016zx",
-                                     method, host_build());
+    const int length = std::snprintf(recipe.data(), recipe.size(),
+                                     "%s, for ExecuTorch build %016zx", method, host_build());
     if (static_cast<size_t>(length) >= recipe.size() || !sources.find(program, data)) {
       report("the files of a model are unknown, or have changed since it was opened",
              "load it and its .ptd files by path");
@@ -187,7 +190,8 @@ class Load {
     static std::atomic<uint64_t> loads{0};
     std::array<char, runtime::kMaxOptionValueLength> path{};
     char *end = path.data();
-    for (uint64_t serial = ++loads; serial; serial /= 2) end = stpcpy(end, serial % 2 ? "/." : "//");
+    for (uint64_t serial = ++loads; serial; serial /= 2)
+      end = stpcpy(end, serial % 2 ? "/." : "//");
     std::snprintf(end, 64, "/proc/thread-self/fd/%d", fd_);
     return path;
   }
@@ -223,17 +227,18 @@ class Load {
 }  // namespace
 
 // Each of these takes the place of the host's function of that name, with `this` as an argument.
-#define LOAD_METHOD                                                                             \
-  "_ZNK10executorch7runtime7Program11load_methodEPKcPNS0_13MemoryManagerEPNS0_11EventTracerEPKNS0_" \
+#define LOAD_METHOD                                                             \
+  "_ZNK10executorch7runtime7Program11load_methodEPKcPNS0_13MemoryManagerEPNS0_" \
+  "11EventTracerEPKNS0_"                                                        \
   "12NamedDataMapEPKNS0_21LoadBackendOptionsMapENS0_4SpanIKNS0_6KernelEEE"
 #define EXECUTE "_ZN10executorch7runtime6Method7executeEv"
 #define DESTROY "_ZN10executorch7runtime6MethodD1Ev"
 #define SET_OPTION "_ZN10executorch7runtime10set_optionEPKcNS0_4SpanINS0_13BackendOptionEEE"
 #define EMIT_LOG "_ZN10executorch7runtime20pal_emit_log_messageEm18et_pal_log_level_tPKcS3_mS3_m"
 
-EXPORTED Result<Method> load_method(const runtime::Program *, const char *, runtime::MemoryManager *,
-                                    runtime::EventTracer *, const runtime::NamedDataMap *,
-                                    const LoadBackendOptionsMap *,
+EXPORTED Result<Method> load_method(const runtime::Program *, const char *,
+                                    runtime::MemoryManager *, runtime::EventTracer *,
+                                    const runtime::NamedDataMap *, const LoadBackendOptionsMap *,
                                     Span<const runtime::Kernel>) __asm__(LOAD_METHOD);
 EXPORTED Error execute(Method *) __asm__(EXECUTE);
 EXPORTED void destroy(Method *) __asm__(DESTROY);
@@ -278,7 +283,8 @@ Error set_option(const char *backend, Span<BackendOption> options) {
 void emit_log(et_timestamp_t time, et_pal_log_level_t level, const char *file, const char *function,
               size_t line, const char *message, size_t length) {
   static auto *const host = host_function<decltype(emit_log)>(EMIT_LOG);
-  if (!Load::swallow(file, level, message)) host(time, level, file, function, line, message, length);
+  if (!Load::swallow(file, level, message))
+    host(time, level, file, function, line, message, length);
 }
 
 }  // namespace mapmoor::detail::et

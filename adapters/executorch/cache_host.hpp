@@ -1,5 +1,5 @@
-// What the cache needs to know of the ExecuTorch that is running. Nothing here names a symbol of the
-// host's or calls `operator new`, since libmapmoor_executorch.so may do neither.
+// What the cache needs to know of the ExecuTorch that is running. Nothing here names a symbol of
+// the host's or calls `operator new`, since libmapmoor_executorch.so may do neither.
 // SPDX-License-Identifier: MIT OR Apache-2.0
 #ifndef MAPMOOR_CACHE_HOST_HPP
 #define MAPMOOR_CACHE_HOST_HPP
@@ -32,15 +32,15 @@ using executorch::extension::merged_data_map::MergedDataMap;
 
 constexpr char kBackend[] = "XnnpackBackend";
 
-// MAPMOOR_FIELD(name, Class, member) defines `name(object)`, which reads a private member. An explicit
-// instantiation is the one place where C++ lets anybody name one.
+// MAPMOOR_FIELD(name, Class, member) defines `name(object)`, which reads a private member. An
+// explicit instantiation is the one place where C++ lets anybody name one.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define MAPMOOR_FIELD(name, Class, member)                                   \
-  const auto &name(const Class &object);                                     \
-  template <auto Member>                                                     \
-  struct name##_access {                                                     \
+#define MAPMOOR_FIELD(name, Class, member)                                  \
+  const auto &name(const Class &object);                                    \
+  template <auto Member>                                                    \
+  struct name##_access {                                                    \
     friend const auto &name(const Class &object) { return object.*Member; } \
-  };                                                                         \
+  };                                                                        \
   template struct name##_access<&Class::member>
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -174,7 +174,8 @@ inline size_t host_build() {
   const auto visit = [](dl_phdr_info *object, size_t, void *context) {
     auto &[addresses, sum] = *static_cast<Search *>(context);
     const auto holds_some = [&, &addresses = addresses](const ElfW(Phdr) & part) {
-      return part.p_type == PT_LOAD && std::any_of(addresses.begin(), addresses.end(), [&](auto at) {
+      return part.p_type == PT_LOAD &&
+             std::any_of(addresses.begin(), addresses.end(), [&](auto at) {
                return at && reinterpret_cast<uintptr_t>(at) - object->dlpi_addr - part.p_vaddr <
                                 part.p_memsz;
              });

@@ -48,9 +48,9 @@ class CacheEntry : public Owner<mapmoor_cache_entry, mapmoor_cache_close> {
   static Result<CacheEntry> open_in(const char *folder, const Sources &sources,
                                     const detail::Text &recipe) {
     if (Status status = recipe.check("recipe"); !status) return status;
-    return detail::call<CacheEntry, mapmoor_cache_entry *>(
-        mapmoor_cache_open, sources.data(), static_cast<uint32_t>(sources.size()), recipe.c_str(),
-        folder);
+    return detail::call<CacheEntry, mapmoor_cache_entry *>(mapmoor_cache_open, sources.data(),
+                                                           static_cast<uint32_t>(sources.size()),
+                                                           recipe.c_str(), folder);
   }
 };
 

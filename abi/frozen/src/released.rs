@@ -17,6 +17,7 @@ pub const MAPMOOR_DEFAULT: mapmoor_switch = 0;
 pub const MAPMOOR_ON: mapmoor_switch = 1;
 pub const MAPMOOR_OFF: mapmoor_switch = 2;
 pub const MAPMOOR_FOREVER: u32 = 0xffff_ffff;
+pub enum mapmoor_cache_entry {}
 pub const MAPMOOR_HUGEPAGE_STRICT: u32 = 1;
 pub const MAPMOOR_HUGEPAGE_LAZY: u32 = 2;
 pub const MAPMOOR_HUGEPAGE_BIND: u32 = 4;
@@ -161,6 +162,22 @@ extern "C" {
     ) -> mapmoor_status;
     pub fn mapmoor_arena_delete(arena: *mut mapmoor_arena) -> mapmoor_status;
     pub fn mapmoor_arena_close(arena: *mut mapmoor_arena);
+    pub fn mapmoor_cache_is_wanted(is_on: *mut u32) -> mapmoor_status;
+    pub fn mapmoor_cache_open(
+        sources: *const *const mapmoor_loader,
+        count: u32,
+        recipe: *const c_char,
+        folder: *const c_char,
+        entry: *mut *mut mapmoor_cache_entry,
+    ) -> mapmoor_status;
+    pub fn mapmoor_cache_file(
+        entry: *const mapmoor_cache_entry,
+        fd: *mut i32,
+        found: *mut u32,
+    ) -> mapmoor_status;
+    pub fn mapmoor_cache_publish(entry: *mut mapmoor_cache_entry) -> mapmoor_status;
+    pub fn mapmoor_cache_save_reads(entry: *mut mapmoor_cache_entry) -> mapmoor_status;
+    pub fn mapmoor_cache_close(entry: *mut mapmoor_cache_entry);
     pub fn mapmoor_hugepage_sizes(
         sizes: *mut u64,
         capacity: u32,
