@@ -6,6 +6,7 @@
 //! To read the trailer that proves a segment ours, a process must attach, and then looks just like
 //! a user of it. That must not make another process's `create` join a crashed job's arena. So
 //! whoever only inspects holds the table lock shared, and whoever wants a key holds it exclusively.
+//! On Linux that lock is a `flock` on the IPC namespace.
 #![forbid(unsafe_code)]
 
 use std::fs::File;

@@ -37,7 +37,9 @@ use crate::Result;
 use crate::sys::OutBuffer;
 pub use crate::wait::Progress;
 
-/// A rank's handle on a file and its shared pointer. Dropping it flushes, and waits for no rank.
+/// A rank's handle on a file and its shared pointer.
+///
+/// Dropping it flushes. That waits only for another rank's flush, and for a second at most.
 pub struct SharedFile(Arc<Handle>);
 
 impl SharedFile {

@@ -149,7 +149,8 @@ impl Wait for FlushWait<'_> {
             return Ok(false);
         }
         let _no_cancel = NoCancel::new();
-        // This rank's own threads take turns, so if it is still the holder at its turn, that is junk.
+        // This rank's threads take the flush lock only under one mutex. If the lock still names
+        // this rank once we have that mutex, it is corrupt, and taking it over is right.
         if holder == self.group.rank() || !self.group.is_present(holder) {
             return Ok(true);
         }

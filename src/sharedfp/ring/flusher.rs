@@ -1,6 +1,6 @@
 //! Turning the lanes' records into few writes.
 //!
-//! The lanes are merged by offset, and each unbroken run is written with one call. Gaps, which are
+//! The lanes are merged by offset, and each unbroken run is written in a few calls. Gaps, which are
 //! other writers' ranges, are never written.
 //!
 //! All memory is taken beforehand. A flush at exit may be inside a signal handler that has
