@@ -54,6 +54,16 @@ impl Mappings {
         }
     }
 
+    /// Starts to bring the byte at `offset` of the file into the processor's cache, if it is mapped.
+    #[inline]
+    pub fn fetch_line(&self, offset: u64) {
+        if let Self::Whole { start, view } = self {
+            sys::portable::fetch_line(
+                view.bytes().as_ptr().wrapping_add((offset - start) as usize),
+            );
+        }
+    }
+
     /// A view that holds `range` of the file, and where in the view that is.
     #[inline]
     pub fn view_of(

@@ -182,6 +182,10 @@ impl Loader {
         if range.is_empty() {
             return Ok(Buffer::default());
         }
+        if let Some(mappings) = &self.mappings {
+            // The wait for memory then passes during the system call that follows.
+            mappings.fetch_line(range.start);
+        }
         self.part.check_still_holds(&range)?;
         if let Some(prefetcher) = &self.prefetcher {
             prefetcher.want(&range);

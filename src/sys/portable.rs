@@ -31,6 +31,21 @@ pub fn seek_to_end(mut file: &File) -> io::Result<u64> {
     file.seek(SeekFrom::End(0))
 }
 
+/// Asks the processor to bring the bytes at an address into its cache. This never faults.
+#[inline]
+pub fn fetch_line(_address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: the instruction is only a hint, which every such processor has.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(_address.cast(), std::arch::x86_64::_MM_HINT_T0);
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: the same.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) _address, options(nostack, readonly, preserves_flags));
+    }
+}
+
 /// The names in a folder that are UTF-8.
 pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {
     let entries = fs::read_dir(folder)?.flatten();
