@@ -1,4 +1,7 @@
 include("${MAPMOOR_SOURCE_DIR}/cmake/ExecuTorchHost.cmake")
 if(TARGET executorch_host AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
   executorch_programs(loader_sample sample.cpp)
+  add_executable(loader_launch launch.cpp)
+  add_executable(loader_app app.cpp)
+  target_link_libraries(loader_app PRIVATE executorch_host)
 endif()
