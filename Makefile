@@ -27,15 +27,7 @@ define build
 @MAKEFLAGS=-s cmake --build build/$(2)
 endef
 
-# $(call install,build folder,CMake arguments). All share cargo's folder, and so what it compiled.
-define install
-@scripts/need $(DEMO_NEEDS)
-$(call build,.,$(1),-DCMAKE_INSTALL_PREFIX="$(STAGE)" -DCMAKE_INSTALL_LIBDIR=lib \
-  -DMAPMOOR_CARGO_PROFILE=$(PROFILE) -DMAPMOOR_CARGO_DIR="$(CURDIR)/build/mapmoor/cargo" $(2))
-@cmake --install build/$(1) >/dev/null
-endef
-
-.PHONY: help library stage examples demo test test-needs test-rust c-tests test-c test-python test-runner benches bench
+.PHONY: help stage examples demo test test-needs test-rust c-tests test-c test-python test-runner benches bench
 .PHONY: test-deep test-mindspore test-cross lint tidy lint-quick oldest-rust semver header freeze clean
 .NOTPARALLEL:
 
@@ -43,20 +35,20 @@ help:
 	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 16
 
 stage: ## Build mapmoor, and install it in build/prefix
-	$(call install,mapmoor, \
+	@scripts/need $(DEMO_NEEDS)
+	$(call build,.,mapmoor,-DCMAKE_INSTALL_PREFIX="$(STAGE)" -DCMAKE_INSTALL_LIBDIR=lib \
+	  -DMAPMOOR_CARGO_PROFILE=$(PROFILE) -DMAPMOOR_CARGO_FLAGS=$(CARGO_FLAGS) \
 	  -Dexecutorch_ROOT="$(MAPMOOR_DEPS)/executorch/executorch" \
 	  -DMAPMOOR_MINDSPORE_DIR="$(wildcard $(MAPMOOR_DEPS)/mindspore/lib/python3.9/site-packages/mindspore)")
+	@cmake --install build/mapmoor >/dev/null
 
-# All that the examples need. The command and the components would take three times as long.
-library:
-	@echo "Building the library"
-	$(call install,library,-DMAPMOOR_DROP_INS=OFF -DMAPMOOR_CARGO_FLAGS=--quiet)
-
-examples: library
+examples:
+	@echo "Building the library, the drop-ins and the command"
+	@$(MAKE) stage CARGO_FLAGS=--quiet
 	@echo "Building the examples"
 	$(call build,examples,examples)
 
-demo: examples ## Run an example of each part, then a real model (MODEL=yours.pte)
+demo: examples ## Run an example of each part, then real models (MODEL=yours.pte)
 	@scripts/demo
 
 test: ## Run every test, and list what was skipped
