@@ -294,6 +294,29 @@ class Python(Case):
         self.assertEqual(output, self.succeed(*command)[0])
         self.assertIn("ExecuTorch loader: active", report)
 
+    def assert_gains(self, script, model):
+        """The second start under --fast packs nothing, and its last line is that of stock."""
+        command = [os.environ["EXECUTORCH_PYTHON"], SOURCE / "c_tests/executorch" / script, model]
+        expected = self.succeed(*command)[0].splitlines()[-1]
+        for fact in ("this start fills the cache", "packed weights came from the cache"):
+            cache = str(self.folder / "cache")
+            output, report = self.succeed(*REPORT, "--fast", *command, MAPMOOR_CACHE_DIR=cache)
+            self.assertEqual(output.splitlines()[-1], expected)
+            self.assertIn(f"ExecuTorch cache: active: {fact}", report)
+
+    def test_a_model_that_is_loaded_by_path_gains(self):
+        self.assert_gains("run_model.py", MODEL)
+
+    def test_the_llm_runner_gains(self):
+        export = SOURCE / "c_tests/executorch/models/export.py"
+        self.succeed(os.environ["EXECUTORCH_PYTHON"], export, "llm", self.folder)
+        self.assert_gains("run_llm.py", self.folder / "llm_xnn.pte")
+
+    def test_a_failed_load_is_explained(self):
+        script = SOURCE / "c_tests/executorch/run_model.py"
+        errors = run(*RUN, os.environ["EXECUTORCH_PYTHON"], script, "missing.pte")[2]
+        self.assertIn('cannot open "missing.pte": No such file', errors)
+
 
 @unittest.skipUnless(os.environ.get("MINDSPORE_PYTHON"), "opt-in: make test-mindspore")
 class MindSpore(Case):
