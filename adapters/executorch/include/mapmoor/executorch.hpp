@@ -52,8 +52,8 @@ inline mapmoor_loader *from_field(const char *field) {
   return reinterpret_cast<mapmoor_loader *>(const_cast<char *>(field));
 }
 
-// How the cache learns a loader's file: it calls `size()`, and each of mapmoor's loaders answers here
-// too. One that only wraps them is told apart by its address.
+// How the cache learns a loader's file: it calls `size()`, and each of mapmoor's loaders answers
+// here too. One that only wraps them is told apart by its address.
 struct Asked {
   const executorch::runtime::DataLoader *loader;
   const mapmoor_loader *handle;
