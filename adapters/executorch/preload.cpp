@@ -19,8 +19,9 @@ decltype(mapmoor_loader_open) __real_mapmoor_loader_open;
 mapmoor_status __wrap_mapmoor_loader_maps_models(uint32_t *is_on) {
   const mapmoor_status status = __real_mapmoor_loader_maps_models(is_on);
   if (status == MAPMOOR_OK && !*is_on) {
-    REPORT(PART_EXECUTORCH, "FileDataLoader, Module's default, was not asked to map the model",
-           "use mapmoor run --fast, if nothing overwrites a model's file while it is in use");
+    REPORT(
+        PART_EXECUTORCH, "FileDataLoader, Module's default, was not asked to map the model",
+        "use mapmoor run --fast or MAPMOOR_MAP_MODELS=1, if no model is overwritten while in use");
   }
   return status;
 }
