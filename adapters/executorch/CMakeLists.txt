@@ -36,7 +36,7 @@ target_compile_definitions(mapmoor_executorch PRIVATE C10_USING_CUSTOM_GENERATED
 mapmoor_preloadable(mapmoor_executorch CXX "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 # See preload.cpp, which has one form of `operator delete`.
 target_compile_options(mapmoor_executorch PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-sized-deallocation>)
-foreach(name mapmoor_loader_maps_models mapmoor_loader_open _ZdlPv)
+foreach(name mapmoor_cache_is_wanted mapmoor_loader_maps_models mapmoor_loader_open _ZdlPv)
   target_link_options(mapmoor_executorch PRIVATE LINKER:--wrap=${name})
 endforeach()
 mapmoor_install_drop_in(mapmoor_executorch "ExecuTorch ${executorch_VERSION}")

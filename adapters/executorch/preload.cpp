@@ -13,8 +13,17 @@ extern "C" {
 
 void *mapmoor_executorch_host_symbol(const char *name) { return hidden_definition(name); }
 
+decltype(mapmoor_cache_is_wanted) __real_mapmoor_cache_is_wanted;
 decltype(mapmoor_loader_maps_models) __real_mapmoor_loader_maps_models;
 decltype(mapmoor_loader_open) __real_mapmoor_loader_open;
+
+mapmoor_status __wrap_mapmoor_cache_is_wanted(uint32_t *is_on) {
+  const mapmoor_status status = __real_mapmoor_cache_is_wanted(is_on);
+  if (status == MAPMOOR_OK && !*is_on) {
+    REPORT(PART_CACHE, "it was not asked for", "use mapmoor run --fast or MAPMOOR_CACHE=1");
+  }
+  return status;
+}
 
 mapmoor_status __wrap_mapmoor_loader_maps_models(uint32_t *is_on) {
   const mapmoor_status status = __real_mapmoor_loader_maps_models(is_on);

@@ -14,6 +14,7 @@ extern "C" {
 
 // The parts that the report speaks of. The Open MPI components spell theirs in Rust too.
 #define PART_EXECUTORCH "ExecuTorch loader"
+#define PART_CACHE "ExecuTorch cache"
 #define PART_MINDSPORE "MindSpore graph memory"
 #define PART_LAYER "MPI layer"
 #define PART_WRITE_BEHIND "write-behind"

@@ -269,6 +269,7 @@ class ExecuTorch(Case):
         command = [self.program, "file", MODEL]
         output, report = self.succeed(*REPORT, *command)
         self.assertRegex(report, "loader: passed over: FileDataLoader.*Remedy: .*run --fast")
+        self.assertRegex(report, "cache: passed over: .*Remedy: .*run --fast")
         cache = str(self.folder / "cache")
         fast, report = self.succeed(*REPORT, "--fast", *command, MAPMOOR_CACHE_DIR=cache)
         self.assertEqual(re.findall("ExecuTorch loader: (active|passed)", report), ["active"])
