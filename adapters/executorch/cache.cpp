@@ -42,7 +42,63 @@ extern "C" __attribute__((weak)) void *mapmoor_executorch_host_symbol(const char
 }
 
 namespace mapmoor::detail::et {
+
+// The start of XNNPACK's `xnn_weights_cache_look_up_key`, which its caller has on the stack.
+struct WeightsKey {
+  uint32_t seed;
+  const void *kernel, *bias;
+};
+
+#define WEIGHTS_CACHE "_ZN10executorch8backends7xnnpack8delegate15XNNWeightsCache"
+#define LOOK_UP WEIGHTS_CACHE "7look_upEPS3_PK29xnn_weights_cache_look_up_key"
+#define INSERT WEIGHTS_CACHE "17look_up_or_insertEPS3_PK29xnn_weights_cache_look_up_keyPvm"
+EXPORTED size_t look_up(void *, WeightsKey *) __asm__(LOOK_UP);
+EXPORTED size_t insert(void *, WeightsKey *, void *, size_t) __asm__(INSERT);
+
 namespace {
+
+// The backend knows packed weights by the hash of their bytes, and by a seed that says little. Two
+// operators with equal bytes, but other scales or another shape, would share them and give wrong
+// outputs. So each operator's place in the load, which is the same every time, goes into its seed.
+class Operators {
+ public:
+  template <typename Call>
+  size_t numbered(WeightsKey &key, bool is_insert, Call call) {
+    // An insert looks up first.
+    if (is_in_call_) return call();
+    // And it usually follows a look-up by the same operator.
+    if (!is_insert || key.kernel != looked_up_) ++count_;
+    looked_up_ = is_insert ? nullptr : key.kernel;
+    const uint32_t seed = key.seed;
+    key.seed += count_ * 0x9e3779b1;  // Far from the small numbers by which seeds differ.
+    is_in_call_ = true;
+    const size_t offset = call();
+    is_in_call_ = false;
+    key.seed = seed;
+    return offset;
+  }
+
+  // Whether the backend's calls come here, as a weights cache that it makes for a trial shows. They
+  // do not if it hides its functions, or binds them to itself.
+  static bool are_seen() {
+    auto *make = host_function<void(void *)>(WEIGHTS_CACHE "C1Ev");
+    auto *end = host_function<void(void *)>(WEIGHTS_CACHE "D1Ev");
+    if (!make || !end) return false;
+    alignas(64) std::array<void *, 512> trial{};  // Six times its size.
+    const auto has = [&](auto *ours) {
+      return std::count(trial.begin(), trial.end(), reinterpret_cast<void *>(ours)) > 0;
+    };
+    make(trial.data());
+    const bool has_both = has(look_up) && has(insert);
+    end(trial.data());
+    return has_both;
+  }
+
+ private:
+  uint32_t count_ = 0;
+  const void *looked_up_ = nullptr;
+  bool is_in_call_ = false;
+};
 
 using runtime::BackendOption;
 using runtime::LoadBackendOptionsMap;
@@ -118,6 +174,9 @@ class Load {
     } else if (app_has_set_caching ||
                (options && speaks_of_caching(options->get_options(kBackend)))) {
       report("the program has its own options for XNNPACK's weight cache", "none is needed");
+    } else if (host_backend() && !Operators::are_seen()) {
+      report("XNNPACK's backend cannot be made to tell equal weights apart",
+             "use a shared library of it that exports its functions, as the wheel's does");
     } else if (open(program, method, data)) {
       offer_file();
     }
@@ -135,10 +194,17 @@ class Load {
 
   // The app did not ask for the backend's file, and is not told about it. True for such a message.
   static bool swallow(const char *source_file, et_pal_log_level_t level, const char *message) {
-    if (!current || !source_file || !std::strstr(source_file, "XNNWeightsCache")) return false;
+    if (!has_served || !source_file || !std::strstr(source_file, "XNNWeightsCache")) return false;
+    // It frees by name, and so finds nothing for the second of two operators with equal weights.
+    if (!current) return std::strstr(message, "delete_packed_data");
     const bool is_refusal = std::strstr(message, "(errno=");
     current->was_refused_ |= is_refusal;
     return is_refusal || level == et_pal_log_level_t::kInfo;
+  }
+
+  template <typename Call>
+  static size_t numbered(WeightsKey &key, bool is_insert, Call call) {
+    return current ? current->operators_.numbered(key, is_insert, call) : call();
   }
 
   void succeed(const Method &method) {
@@ -171,7 +237,7 @@ class Load {
     Sources sources;
     std::array<char, 1024> recipe;
     const int length = std::snprintf(recipe.data(), recipe.size(),
-                                     "%s, for ExecuTorch build %016zx", method, host_build());
+                                     "%s, packed by ExecuTorch build %016zx", method, host_build());
     if (static_cast<size_t>(length) >= recipe.size() || !sources.find(program, data)) {
       report("the files of a model are unknown, or have changed since it was opened",
              "load it and its .ptd files by path");
@@ -212,9 +278,12 @@ class Load {
     std::copy(theirs.begin(), theirs.end(), ours_.begin() + 2);
     options_ = &all_;
     current = this;
+    has_served = true;
   }
 
   static inline thread_local Load *current = nullptr;
+  static inline std::atomic<bool> has_served{false};
+  Operators operators_;
   const LoadBackendOptionsMap *options_;
   LoadBackendOptionsMap all_;
   std::array<BackendOption, 16> ours_;
@@ -255,6 +324,16 @@ Result<Method> load_method(const runtime::Program *program, const char *name,
   Result<Method> method = host(program, name, memory, tracer, data, load.options(), kernels);
   if (method.ok()) load.succeed(*method);
   return method;
+}
+
+size_t look_up(void *cache, WeightsKey *key) {
+  static auto *const host = host_function<decltype(look_up)>(LOOK_UP);
+  return Load::numbered(*key, false, [&] { return host(cache, key); });
+}
+
+size_t insert(void *cache, WeightsKey *key, void *packed, size_t size) {
+  static auto *const host = host_function<decltype(insert)>(INSERT);
+  return Load::numbered(*key, true, [&] { return host(cache, key, packed, size); });
 }
 
 // A start ends with the first output.

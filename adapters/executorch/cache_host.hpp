@@ -160,15 +160,22 @@ inline size_t hash_of_build(const dl_phdr_info &object) {
   return sum;
 }
 
+inline auto *backend_finder() {
+  static auto *const finder = host_function<decltype(runtime::get_backend_class)>(
+      "_ZN10executorch7runtime17get_backend_classEPKc");
+  return finder;
+}
+
+// XNNPACK's backend, if the program has it.
+inline const void *host_backend() { return backend_finder()(kBackend); }
+
 // A hash of the code that packs weights: the runtime, its backend, and XNNPACK if that is apart.
 inline size_t host_build() {
-  auto *find_backend = host_function<decltype(runtime::get_backend_class)>(
-      "_ZN10executorch7runtime17get_backend_classEPKc");
-  const void *backend = find_backend ? find_backend(kBackend) : nullptr;
+  const void *backend = host_backend();
   struct Search {
     std::array<const void *, 3> addresses;
     size_t sum;
-  } search{{reinterpret_cast<void *>(find_backend), backend ? virtual_table(backend) : nullptr,
+  } search{{reinterpret_cast<void *>(backend_finder()), backend ? virtual_table(backend) : nullptr,
             mapmoor_executorch_host_symbol("xnn_initialize")},
            0};
   const auto visit = [](dl_phdr_info *object, size_t, void *context) {

@@ -20,8 +20,8 @@
 
 struct host {
   const char *part;
-  // A library that exports this function is the host.
-  const char *marker;
+  // A library that exports this function is the host, unless it exports the second one too.
+  const char *marker, *unless;
   // The drop-in's file, or NULL if the host loads it by itself, and a function that it replaces.
   const char *drop_in, *replaced;
   // The drop-in relies on the layout of a class, so it fits only the release that it was built for.
@@ -32,6 +32,7 @@ struct host {
 };
 
 #define LOADER_FROM "_ZN10executorch9extension14MmapDataLoader4fromEPKcNS1_11MlockConfigE"
+#define WEIGHTS_CACHE "_ZN10executorch8backends7xnnpack8delegate15XNNWeightsCache"
 #define GRAPH_CREATE "_ZN9mindspore7dataset3gnn17GraphSharedMemory18CreateSharedMemoryEv"
 
 static const struct host hosts[] = {
@@ -42,6 +43,15 @@ static const struct host hosts[] = {
      .needs_its_release = true,
      .why_idle = "no model was opened with FileDataLoader or MmapDataLoader",
      .remedy_if_idle = "load the model by its path, and use mapmoor run --fast",
+     .how_to_build = "build mapmoor with -Dexecutorch_ROOT set to this ExecuTorch"},
+    // XNNPACK's backend, where it is a library of its own.
+    {.part = PART_CACHE,
+     .marker = WEIGHTS_CACHE "17load_packed_cacheEv",
+     .unless = LOADER_FROM,
+     .drop_in = "libmapmoor_executorch.so",
+     .replaced = WEIGHTS_CACHE "7look_upEPS3_PK29xnn_weights_cache_look_up_key",
+     .why_idle = "it was not asked for, or no model with weights was loaded",
+     .remedy_if_idle = "use mapmoor run --fast",
      .how_to_build = "build mapmoor with -Dexecutorch_ROOT set to this ExecuTorch"},
     {.part = PART_MINDSPORE,
      .marker = GRAPH_CREATE,
@@ -78,7 +88,8 @@ static bool is_named(const char *path, const char *name) {
 }
 
 static bool is_library_of(const struct host *host, const struct object *object) {
-  return object_function(object, host->marker) && !is_named(object->path, host->drop_in);
+  return object_function(object, host->marker) && !is_named(object->path, host->drop_in) &&
+         !(host->unless && object_function(object, host->unless));
 }
 
 bool is_host(const struct object *object, void *unused) {

@@ -65,3 +65,13 @@ foreach(case Models Linking FileLoader Calls Zip Python)
     "${MAPMOOR_DROP_IN_DIR}/libmapmoor_executorch.so" ${case})
   set_property(TEST ${name} PROPERTY ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/support")
 endforeach()
+
+executorch_programs(cache_app cache_app.cpp)
+find_package(Threads REQUIRED)
+target_link_libraries(cache_app PUBLIC Threads::Threads)
+foreach(case Linked Run Preloaded Python)
+  string(TOLOWER "executorch.cache.${case}" name)
+  mapmoor_add_shell_test(${name} test_cache.py "${CMAKE_CURRENT_BINARY_DIR}" ${case})
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/support"
+                                            PYTHONDONTWRITEBYTECODE=1)
+endforeach()

@@ -42,7 +42,7 @@ use writer::Writer;
 use crate::error::{Context, ensure};
 use crate::loader::{FilePart, KeepPages, Loader};
 use crate::log::{self, log};
-use crate::sys::shared_file;
+use crate::sys::{self, shared_file};
 use crate::units::Bytes;
 use crate::{Result, settings};
 
@@ -109,7 +109,7 @@ impl Entry {
             Some((file, note)) => (file, Some(note)),
             None => (new_draft(&folder, &sources)?, None),
         };
-        let path = sources[0].path().and_then(|path| std::path::absolute(path).ok());
+        let path = sys::cache::path_of(sources[0].file());
         let name = path.map_or_else(|| sources[0].to_string(), |it| it.display().to_string());
         let description = format!("{name}: {recipe}");
         log!("cache: {} {key} for {description:?}", if note.is_some() { "found" } else { "lacks" });

@@ -71,10 +71,6 @@ impl FilePart {
         Ok(Self { file, extent, path, opened, keepers: Arc::default() })
     }
 
-    pub fn path(&self) -> Option<&Path> {
-        self.path.as_deref()
-    }
-
     pub fn opened(&self) -> &Opened {
         &self.opened
     }

@@ -175,6 +175,8 @@ port! {
         fn try_lock(file: &File, is_exclusive: bool) -> Result<bool>;
         /// The number by which C code knows an open file.
         fn number(file: &File) -> i32;
+        /// The full path of an open file, to show to people, if the system tells it.
+        fn path_of(file: &File) -> Option<PathBuf>;
         /// Whether some process has the file open or mapped for writing. False if unsure.
         fn has_writer(file: &File) -> bool;
         /// Asks for just this range to be brought into the page cache. It may do nothing.

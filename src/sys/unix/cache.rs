@@ -5,7 +5,7 @@ use std::io;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use nix::errno::Errno;
@@ -44,6 +44,10 @@ pub fn try_lock(file: &File, is_exclusive: bool) -> io::Result<bool> {
 
 pub fn number(file: &File) -> i32 {
     file.as_raw_fd()
+}
+
+pub fn path_of(file: &File) -> Option<PathBuf> {
+    std::fs::read_link(format!("/proc/thread-self/fd/{}", number(file))).ok()
 }
 
 pub fn has_writer(_file: &File) -> bool {

@@ -3,7 +3,7 @@
 use std::fs::{File, Metadata};
 use std::io;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub const IN_HOME: &str = "AppData/Local";
@@ -34,6 +34,10 @@ pub fn try_lock(_: &File, _: bool) -> io::Result<bool> {
 
 pub fn number(_: &File) -> i32 {
     -1
+}
+
+pub fn path_of(_: &File) -> Option<PathBuf> {
+    None
 }
 
 pub fn has_writer(_: &File) -> bool {
