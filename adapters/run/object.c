@@ -162,9 +162,13 @@ void object_each_binding(const struct object *object,
       const ElfW(Rel) *relocation = (const void *)(table + at);
       const symbol *target = &object->symbols[SYMBOL_INDEX(relocation->r_info)];
       int type = ELF32_ST_TYPE(target->st_info);
+      uintptr_t *word = (uintptr_t *)(object->base + relocation->r_offset);
+      const char *name = object->names + target->st_name;
       if (target->st_name && (type == STT_FUNC || type == STT_NOTYPE)) {
-        visit((uintptr_t *)(object->base + relocation->r_offset), object->names + target->st_name,
-              context);
+        visit(word, name, context);
+      } else if (target->st_value == relocation->r_offset && strncmp(name, "_ZTV", 4) == 0) {
+        // A program that constructs a library's class inline has a copy of its virtual table.
+        for (size_t i = 0; i < target->st_size / sizeof *word; i++) visit(word + i, NULL, context);
       }
     }
   }

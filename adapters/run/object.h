@@ -39,6 +39,7 @@ symbol *object_function(const struct object *object, const char *name);
 bool object_imports(const struct object *object, const char *name);
 
 // Calls `visit` with each word that the dynamic linker fills with the address of a function.
+// Its `name` is NULL where the word was copied from another object.
 void object_each_binding(const struct object *object,
                          void (*visit)(uintptr_t *word, const char *name, void *), void *context);
 

@@ -45,7 +45,7 @@ static void rebind(uintptr_t *word, const char *name, void *context) {
   if (!object_holds(pass->host, *word)) return;
   for (size_t i = 0; i < pass->table->count; i++) {
     const struct function *function = &pass->table->functions[i];
-    if (*word != function->original || strcmp(name, function->name) != 0) continue;
+    if (*word != function->original || (name && strcmp(name, function->name) != 0)) continue;
     uintptr_t value = pass->is_trial ? function->original : function->replacement;
     pass->has_failed |= !object_store(pass->user, word, value);
   }
