@@ -15,7 +15,6 @@ install(FILES cmake/mapmoorConfig.cmake "${PROJECT_BINARY_DIR}/mapmoorConfigVers
 file(RELATIVE_PATH pc_includedir "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig"
      "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 list(TRANSFORM MAPMOOR_SYSTEM_LIBRARIES PREPEND -l OUTPUT_VARIABLE pc_private)
-list(APPEND pc_private ${MAPMOOR_DROP_UNUSED})
 list(JOIN pc_private " " pc_private)
 configure_file(cmake/mapmoor.pc.in mapmoor.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/mapmoor.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")

@@ -45,14 +45,7 @@ else()
     VERBATIM)
 endif()
 add_dependencies(mapmoor_static mapmoor_rust_cargo)
-# It is one object, so a program gets just the parts that it calls only if its linker drops the rest.
-# MSVC's does that by itself.
-if(APPLE)
-  set(MAPMOOR_DROP_UNUSED -Wl,-dead_strip)
-elseif(NOT MSVC)
-  set(MAPMOOR_DROP_UNUSED -Wl,--gc-sections)
-endif()
-target_link_libraries(mapmoor_static INTERFACE ${MAPMOOR_SYSTEM_LIBRARIES} ${MAPMOOR_DROP_UNUSED})
+target_link_libraries(mapmoor_static INTERFACE ${MAPMOOR_SYSTEM_LIBRARIES})
 set_target_properties(mapmoor_static PROPERTIES EXPORT_NAME static)
 if(NOT MSVC) # There, mapmoor.lib is the DLL's import library.
   set_target_properties(mapmoor_static PROPERTIES OUTPUT_NAME mapmoor)

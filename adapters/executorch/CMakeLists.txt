@@ -12,6 +12,13 @@ endif()
 foreach(file cache file_data_loader mmap_data_loader)
   target_link_libraries(mapmoor_executorch_source INTERFACE ${request}mapmoor_executorch_${file})
 endforeach()
+# The static library is one object, so a program gets just the parts that it calls only if its linker
+# drops the rest. MSVC's does that by itself.
+if(APPLE)
+  target_link_libraries(mapmoor_executorch_source INTERFACE -Wl,-dead_strip)
+elseif(NOT MSVC)
+  target_link_libraries(mapmoor_executorch_source INTERFACE -Wl,--gc-sections)
+endif()
 install(DIRECTORY include/ TYPE INCLUDE)
 foreach(library mapmoor_shared mapmoor_static)
   target_include_directories(${library}

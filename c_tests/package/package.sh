@@ -107,7 +107,8 @@ needs_optimisation() {
 loader_only_size() {
   local growth
   needs_optimisation
-  consume "$MAPMOOR_PREFIX" -DCMAKE_PREFIX_PATH="$MAPMOOR_PREFIX"
+  consume "$MAPMOOR_PREFIX" -DCMAKE_PREFIX_PATH="$MAPMOOR_PREFIX" \
+    -DCMAKE_EXE_LINKER_FLAGS=-Wl,--gc-sections
   strip out/with_static out/with_shared
   growth=$(($(wc -c <out/with_static) - $(wc -c <out/with_shared)))
   echo "the static library adds $growth bytes to a program that uses only the loader"

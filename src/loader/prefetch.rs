@@ -121,6 +121,7 @@ impl Prefetcher {
         let theirs = Arc::clone(&shared);
         let threads = Threads::start(part.size().div_ceil(BLOCK), move || theirs.work());
         let this = Self { shared, threads };
+        // Nearly every format begins with a header.
         let start = part.extent().start;
         this.want(&(start..start + 1));
         (!this.threads.handles.is_empty()).then_some(this)

@@ -7,7 +7,7 @@ use std::{mem, thread};
 
 use libc::*;
 
-use crate::common::{is_sanitized, skip};
+use crate::common::{is_emulated, is_sanitized, skip};
 
 /// A system call, as its thread is about to make it.
 #[derive(Clone, Copy, Debug)]
@@ -70,7 +70,8 @@ pub fn is_available() -> bool {
     // SAFETY: the descriptor is new. Once it is closed, the thread's calls just fail.
     let works = thread::spawn(|| unsafe { close(install()) }).join().unwrap() == 0;
     if !works {
-        skip("this system has no seccomp listeners");
+        let system = if is_emulated() { "the emulator" } else { "this system" };
+        skip(format!("{system} has no seccomp listeners"));
     }
     works
 }
