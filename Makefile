@@ -70,7 +70,7 @@ test-c: c-tests ## Run the C and C++ tests (ONLY=folder, TESTS=regex)
 test-python: ## Test the ExecuTorch drop-in under Python (installs 3 GB)
 	@scripts/need executorch-python
 	@EXECUTORCH_PYTHON="$(MAPMOOR_DEPS)/executorch-python/bin/python" \
-	  $(MAKE) test-c ONLY="executorch;cli" TESTS="(executorch|cli).python"
+	  $(MAKE) test-c ONLY="executorch;cli" TESTS="(executorch|cache|cli).python"
 
 test-mindspore: ## Test the MindSpore drop-in in the real MindSpore (installs 2 GB)
 	@scripts/need mindspore

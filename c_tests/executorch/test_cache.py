@@ -239,6 +239,17 @@ class Linked(AnyWayIn, Case):
     def fast(self, program, *words, **env):
         return self.start(BUILD / f"{program}_mapmoor", *words, MAPMOOR_FAST=1, **env)
 
+    def test_it_steps_aside_where_the_host_lacks_a_function(self):
+        for name, function in [
+            ("libexecutorch.so", b"25locate_mutable_subsegment"),
+            ("libexecutorch_backend_xnnpack.so", b"15XNNWeightsCacheC1Ev"),
+        ]:
+            library = (HOST / name).read_bytes().replace(function, function[:-1] + b"_")
+            (self.home / name).write_bytes(library)
+            self.check(MODEL, "file", MLP, expect=0, LD_LIBRARY_PATH=self.home)
+            (self.home / name).unlink()
+            self.assertEqual(os.listdir(self.home), [])
+
 
 class Preloaded(Case):
     stock, check = AnyWayIn.stock, AnyWayIn.check
