@@ -1,7 +1,10 @@
-//! Sizes, as messages show them.
+//! Sizes, as users write them and as messages show them.
 #![forbid(unsafe_code)]
 
 use std::fmt;
+
+use crate::Result;
+use crate::error::error;
 
 /// Shows a size as `100 bytes`, `2 MiB`, or, where a unit would round it, `1.5 MiB (1572865 bytes)`.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +23,39 @@ impl fmt::Display for Bytes {
             (whole, rest) => write!(f, "{whole}.{} {name} ({bytes} bytes)", rest * 10 / unit),
         }
     }
+}
+
+/// Text without the spaces and quotes around it, which parameter files and scripts leave in.
+pub fn bare(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '\u{feff}'))
+}
+
+/// Reads a size: decimal, hex (`0x`) or octal (a leading 0), then `k`, `M` or `G` if wanted.
+///
+/// Case and spaces do not matter, and `M`, `MB` and `MiB` all mean 2²⁰.
+pub fn parse_size(text: &str) -> Result<u64> {
+    let bad = || error!(InvalidArgument, "{text:?} is not a size such as 2M, 1 GiB or 0x200000");
+    let whole = bare(text);
+    let (radix, rest) = match whole.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (16, &whole[2..]),
+        [b'0', ..] => (8, whole),
+        _ => (10, whole),
+    };
+    let (digits, unit) =
+        rest.split_at(rest.find(|c: char| !c.is_digit(radix)).unwrap_or(rest.len()));
+    let (shift, tail) = match unit.trim_start().as_bytes() {
+        [b'k' | b'K', tail @ ..] => (10, tail),
+        [b'm' | b'M', tail @ ..] => (20, tail),
+        [b'g' | b'G', tail @ ..] => (30, tail),
+        tail => (0, tail),
+    };
+    let is_unit =
+        matches!(tail, [] | [b'b' | b'B']) || shift > 0 && tail.eq_ignore_ascii_case(b"ib");
+    if digits.is_empty() || !is_unit {
+        return Err(bad());
+    }
+    let size = u64::from_str_radix(digits, radix).ok().and_then(|n| n.checked_mul(1 << shift));
+    size.ok_or_else(|| error!(OutOfRange, "the size {text:?} does not fit in 64 bits"))
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ extern "C" void mapmoor_executorch_cache() {}
 
 // ExecuTorch's headers do not tell their release. This one came with 1.6.
 #if defined(__linux__) && defined(__LP64__) && !defined(USE_ATEN_LIB) && \
-    __has_include(<executorch/extension/module/ptn_module.h>)
+    !defined(MAPMOOR_NO_CACHE) && __has_include(<executorch/extension/module/ptn_module.h>)
 
 #include <unistd.h>
 

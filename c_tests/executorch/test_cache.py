@@ -239,6 +239,13 @@ class Linked(AnyWayIn, Case):
     def fast(self, program, *words, **env):
         return self.start(BUILD / f"{program}_mapmoor", *words, MAPMOOR_FAST=1, **env)
 
+    def test_it_can_be_left_out_of_a_program(self):
+        small, full = BUILD / "run_model_no_cache", BUILD / f"{MODEL}_mapmoor"
+        output, _ = self.finish(self.start(small, "file", MLP, MAPMOOR_FAST=1))
+        self.assertEqual((output, os.listdir(self.home)), (self.stock(MODEL, "file", MLP), []))
+        has_cache = [b"MAPMOOR_CACHE_DIR" in path.read_bytes() for path in (small, full)]
+        self.assertEqual(has_cache, [False, True])
+
     def test_it_steps_aside_where_the_host_lacks_a_function(self):
         for name, function in [
             ("libexecutorch.so", b"25locate_mutable_subsegment"),

@@ -1,6 +1,7 @@
 //! Writing to the cache while the program goes on. Jobs run in turn, and a normal exit waits.
 
 use std::mem;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 
 use crate::Result;
@@ -15,17 +16,17 @@ static LATEST: Lock<Option<(JoinHandle<()>, Generation)>> = Lock::new(None);
 pub fn run(job: impl FnOnce() + Send + 'static) -> Result<()> {
     let generation = Generation::current();
     // The thread starts before it is told whom to wait for, so that a failure loses no other.
-    let (tell, hear) = std::sync::mpsc::sync_channel(1);
+    let before = Arc::new(Mutex::new(None));
+    let (theirs, mut told) =
+        (Arc::clone(&before), before.lock().unwrap_or_else(PoisonError::into_inner));
     let work = move || {
-        wait_for(hear.recv().ok().flatten());
+        wait_for(theirs.lock().ok().and_then(|mut before| before.take()));
         job();
     };
     let thread =
         thread::spawn("mapmoor-cache", Box::new(work)).context(|| "no thread to write it")?;
-    let before = LATEST.with(|latest| latest.replace((thread, generation)));
-    let is_first = before.is_none();
-    let _ = tell.send(before);
-    if is_first { Ok(process::at_exit(finish)?) } else { Ok(()) }
+    *told = LATEST.with(|latest| latest.replace((thread, generation)));
+    if told.is_none() { Ok(process::at_exit(finish)?) } else { Ok(()) }
 }
 
 extern "C" fn finish() {

@@ -16,9 +16,8 @@ use super::note::Note;
 use super::reads::Reads;
 use super::{Listed, stamp};
 use crate::error::{Context, ensure, error};
-use crate::hugepage::parse_size;
 use crate::sys::{self, portable, shared_file, user};
-use crate::units::Bytes;
+use crate::units::{Bytes, parse_size};
 use crate::{Result, settings};
 
 pub const DATA: &str = "mapmoor-data";

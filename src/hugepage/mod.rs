@@ -18,8 +18,9 @@ mod spans;
 
 use std::ptr::{self, NonNull};
 
+pub use crate::units::parse_size;
 use heap::Layout;
-pub use hints::{Choice, parse_size, query, query_among};
+pub use hints::{Choice, query, query_among};
 use shards::Family;
 pub use system::sizes;
 

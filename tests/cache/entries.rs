@@ -120,15 +120,16 @@ fn a_damaged_entry_is_dropped_and_made_again() {
     let remove = |path: &Path| fs::remove_file(path).unwrap();
     let junk = |path: &Path| fs::write(path, [0xff; 200]).unwrap();
     let fifo = |path: &Path| shell(&format!("rm {path:?} && mkfifo {path:?}"));
-    let cases: [(usize, &dyn Fn(&Path)); 8] = [
-        (0, &rewrite),
-        (0, &cut),
-        (0, &remove),
-        (0, &fifo),
-        (1, &cut),
-        (1, &remove),
-        (1, &junk),
-        (1, &fifo),
+    type Damage = fn(&Path);
+    let cases: [(usize, Damage); 8] = [
+        (0, rewrite),
+        (0, cut),
+        (0, remove),
+        (0, fifo),
+        (1, cut),
+        (1, remove),
+        (1, junk),
+        (1, fifo),
     ];
     assert_eq!(home.run(&model), "made");
     for (which, damage) in cases {

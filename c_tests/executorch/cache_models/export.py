@@ -15,7 +15,7 @@ from torchao.quantization.granularity import PerGroup
 
 
 def equal_but_for_scales() -> nn.Module:
-    """Three layers with the same 4-bit weights. A softplus puts the last in a delegate of its own."""
+    """Three layers with the same 4-bit weights. A softplus puts the last in another delegate."""
     first, second, third = (nn.Linear(64, 64, bias=False) for _ in range(3))
     second.weight.data, third.weight.data = first.weight.data * 4, first.weight.data * 2
     model = nn.Sequential(first, nn.ReLU(), second, nn.Softplus(), third)
