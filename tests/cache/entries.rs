@@ -81,7 +81,8 @@ fn nothing_is_kept_of_a_source_that_is_open_for_writing() {
     let writer = File::options().write(true).open(&model).unwrap();
     assert_says(home.run(&model), "is open for writing");
     drop(writer);
-    assert_eq!(home.run(&model), "made");
+    // Another test's child has a copy of the descriptor until it execs.
+    eventually(|| home.run(&model) == "made");
 }
 
 #[test]
