@@ -54,7 +54,7 @@ impl Monitor {
 
     /// Closes the file if the host is short of descriptors. The caller has a pid for each process.
     pub fn close_file_if_scarce(&mut self) {
-        self.file.take_if(|file| descriptor::are_scarce(file));
+        self.file.take_if(|file| descriptor::are_scarce(file, 16));
     }
 
     /// Whether the process that took the guard on `byte` lives. `pid` is that process, and `mapping`

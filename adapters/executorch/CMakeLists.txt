@@ -1,4 +1,5 @@
-mapmoor_source_adapter(executorch cache.cpp cache_host.hpp file_data_loader.cpp mmap_data_loader.cpp)
+mapmoor_source_adapter(executorch cache.cpp cache_descriptors.hpp cache_host.hpp
+                       file_data_loader.cpp mmap_data_loader.cpp)
 # If these files are in a static library, nothing makes the linker take them: ExecuTorch's own
 # definitions satisfy it. So each has a function to ask for. As libraries, unlike as options, the
 # requests reach the final program under every CMake policy.

@@ -23,6 +23,7 @@ extern "C" void mapmoor_executorch_cache() {}
 
 #include <executorch/runtime/backend/backend_options_map.h>
 
+#include "cache_descriptors.hpp"
 #include "cache_host.hpp"
 
 #define EXPORTED __attribute__((weak, visibility("default")))
@@ -62,6 +63,9 @@ namespace {
 // outputs. So each operator's place in the load, which is the same every time, goes into its seed.
 class Operators {
  public:
+  // Part of an entry's recipe. Raise it when the numbering changes.
+  static constexpr int kScheme = 1;
+
   template <typename Call>
   size_t numbered(WeightsKey &key, bool is_insert, Call call) {
     // An insert looks up first.
@@ -74,9 +78,12 @@ class Operators {
     is_in_call_ = true;
     const size_t offset = call();
     is_in_call_ = false;
+    has_found_some_ |= !is_insert && offset != SIZE_MAX;
     key.seed = seed;
     return offset;
   }
+
+  bool has_found_some() const { return has_found_some_; }
 
   // Whether the backend's calls come here, as a weights cache that it makes for a trial shows. They
   // do not if it hides its functions, or binds them to itself.
@@ -97,7 +104,7 @@ class Operators {
  private:
   uint32_t count_ = 0;
   const void *looked_up_ = nullptr;
-  bool is_in_call_ = false;
+  bool is_in_call_ = false, has_found_some_ = false;
 };
 
 using runtime::BackendOption;
@@ -130,6 +137,7 @@ class Starts {
     Slot *slot = claim(nullptr);
     if (!slot) return mapmoor_cache_close(entry);
     slot->entry = entry;
+    slot->process = getpid();
     slot->plan = plan_of(method);
     ++count_;
   }
@@ -137,8 +145,11 @@ class Starts {
   void end(const Method &method, bool has_run) {
     Slot *slot = count_ > 0 && plan_of(method) ? claim(plan_of(method)) : nullptr;
     if (!slot) return;
-    if (has_run) mapmoor_cache_save_reads(slot->entry);
-    mapmoor_cache_close(slot->entry);
+    // A forked child may have closed the entry's descriptor, and opened something else.
+    if (slot->process == getpid()) {
+      if (has_run) mapmoor_cache_save_reads(slot->entry);
+      mapmoor_cache_close(slot->entry);
+    }
     slot->plan = nullptr;
     --count_;
   }
@@ -148,6 +159,7 @@ class Starts {
     // NULL if the slot is free, and the slot's own address while a thread has claimed it.
     std::atomic<const void *> plan{nullptr};
     mapmoor_cache_entry *entry = nullptr;
+    pid_t process = 0;
   };
 
   Slot *claim(const void *plan) {
@@ -174,6 +186,9 @@ class Load {
     } else if (app_has_set_caching ||
                (options && speaks_of_caching(options->get_options(kBackend)))) {
       report("the program has its own options for XNNPACK's weight cache", "none is needed");
+    } else if (a_standard_stream_is_closed()) {
+      report("a standard stream is closed, and XNNPACK's file would take its place",
+             "redirect it to /dev/null instead");
     } else if (host_backend() && !Operators::are_seen()) {
       report("XNNPACK's backend cannot be made to tell equal weights apart",
              "use a shared library of it that exports its functions, as the wheel's does");
@@ -186,7 +201,7 @@ class Load {
   Load &operator=(const Load &) = delete;
 
   ~Load() {
-    if (current == this) current = nullptr;
+    current = outer_;
     mapmoor_cache_close(entry_);
   }
 
@@ -209,8 +224,14 @@ class Load {
 
   void succeed(const Method &method) {
     if (!entry_) return;
-    if (found_) {
-      report(size() ? "packed weights came from the cache" : "what a start reads is in the cache");
+    if (!found_) close_copies_on_exec(fd_);
+    if (found_ && size() == 0) {
+      report("what a start reads is in the cache");
+    } else if (found_ && operators_.has_found_some()) {
+      report("packed weights came from the cache");
+    } else if (found_) {
+      report("XNNPACK took nothing from the entry",
+             "none, if all its operators have equal weights");
     } else if (was_refused_) {
       return report("XNNPACK could not write its packed weights", "raise ulimit -n and ulimit -v");
     } else if (mapmoor_cache_publish(entry_) != MAPMOOR_OK) {
@@ -236,8 +257,9 @@ class Load {
     if (!loader_of(program)) return false;
     Sources sources;
     std::array<char, 1024> recipe;
-    const int length = std::snprintf(recipe.data(), recipe.size(),
-                                     "%s, packed by ExecuTorch build %016zx", method, host_build());
+    const int length =
+        std::snprintf(recipe.data(), recipe.size(), "%s, packed by ExecuTorch build %016zx.%d",
+                      method, host_build(), Operators::kScheme);
     if (static_cast<size_t>(length) >= recipe.size() || !sources.find(program, data)) {
       report("the files of a model are unknown, or have changed since it was opened",
              "load it and its .ptd files by path");
@@ -283,6 +305,7 @@ class Load {
 
   static inline thread_local Load *current = nullptr;
   static inline std::atomic<bool> has_served{false};
+  Load *const outer_ = std::exchange(current, nullptr);  // A delegate may load another method.
   Operators operators_;
   const LoadBackendOptionsMap *options_;
   LoadBackendOptionsMap all_;

@@ -1,5 +1,8 @@
 // An ExecuTorch program that uses models in the ways that matter to a cache: cache_app HOW MODEL...
 // mapmoor has no part in it.
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <cstring>
 #include <deque>
 #include <fstream>
@@ -57,6 +60,17 @@ int in_turn(const std::vector<std::string> &paths) {
                      [&](auto &path) { return run_and_print(modules.emplace_back(path)); });
 }
 
+// Runs in a child that has put files of its own in the place of all that it inherited.
+int run_as_a_daemon(Module &module) {
+  int status = 0;
+  if (fork() > 0) return wait(&status) < 0 || status != 0;
+  for (int fd = 3; fd < 20; ++fd) dup2(STDIN_FILENO, fd);
+  status = run_and_print(module);
+  for (int fd = 3; fd < 20; ++fd) status |= close(fd);
+  std::cout.flush();
+  _exit(status);
+}
+
 void pause_for_a_line() {
   std::cout << "waiting" << std::endl;
   std::cin.ignore();
@@ -96,7 +110,11 @@ int main(int argc, char **argv) {
                                  : map.set_options("XnnpackBackend", options.view())) == Error::Ok);
   ET_CHECK(module.load(map) == Error::Ok);
   if (how == "pause-before-method") pause_for_a_line();
-  if (how == "pause-before-run" || how == "never-run") load_methods(module);
+  if (how == "pause-before-run" || how == "never-run" || how == "chat" || how == "daemon") {
+    load_methods(module);
+  }
+  if (how == "chat") std::cerr << std::string(100000, '~');
+  if (how == "daemon") return run_as_a_daemon(module);
   if (how == "pause-before-run") pause_for_a_line();
   return how == "never-run" ? 0 : run_and_print(module);
 }

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """The cache in the real runtime, by each way in: test_cache.py BUILD CASE."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -44,9 +45,11 @@ class Case(unittest.TestCase):
         self.addCleanup(shutil.rmtree, self.home)
         self.folder = self.home / ".cache/mapmoor"
         self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home)}
+        self.wrapper = []
 
     def start(self, *words, **env):
         env = self.env | {name: str(value) for name, value in env.items()}
+        words = *self.wrapper, *words
         return subprocess.Popen(
             words, env=env, cwd=self.home, text=True, stdin=PIPE, stdout=PIPE, stderr=PIPE
         )
@@ -213,6 +216,41 @@ class AnyWayIn:
         self.check(APP, "threads", *models, expect=15)
         self.assertEqual(len(self.entries()), 5)
 
+    def test_what_an_app_prints_on_a_closed_stream_never_lands_in_its_weights(self):
+        expected = self.stock(MODEL, "file", MLP)
+        for wrapper in [["sh", "-c", 'exec "$@" 2>&-', "sh"], []] * 2:
+            self.wrapper = wrapper
+            self.assertEqual(self.finish(self.fast(APP, "chat", MLP))[0], expected)
+
+    def test_a_shortage_of_descriptors_fails_no_load_and_removes_no_entry(self):
+        self.check(MODEL, "file", MLP, expect=0)
+        before = self.entries()
+        for limit in range(5, 12):
+            self.wrapper = ["prlimit", f"--nofile={limit}"]
+            self.check(MODEL, "file", CONV, expect=0)
+        self.wrapper = []
+        self.assertEqual(self.entries(), before)
+        self.wrapper = ["prlimit", "--nofile=64"]
+        for _ in range(2):
+            output, _ = self.finish(self.fast(APP, "turns", *[CONV] * 40))
+            self.assertEqual(output, self.stock(MODEL, "file", CONV) * 40)
+
+    def test_no_program_that_the_app_starts_inherits_a_draft(self):
+        user = self.fast(APP, "pause-before-run", MLP)
+        self.assertEqual(user.stdout.readline(), "waiting\n")
+        flags = []
+        for fd in Path(f"/proc/{user.pid}/fd").iterdir():
+            if "mapmoor-draft" in os.path.realpath(fd):
+                flags.append(
+                    int((fd.parent.with_name("fdinfo") / fd.name).read_text().split()[3], 8)
+                )
+        self.finish(user)
+        self.assertEqual([bool(it & os.O_CLOEXEC) for it in flags], [True, True])
+
+    def test_a_forked_child_keeps_the_files_that_it_has_opened(self):
+        for found in 0, 1:
+            self.check(APP, "daemon", MLP, expect=found)
+
     def test_a_method_that_never_runs_is_kept_with_no_reads(self):
         for found in 0, 1:
             self.check(APP, "never-run", MLP, expect=found)
@@ -289,6 +327,23 @@ class Run(AnyWayIn, Case):
                 _, report = self.finish(self.start(*command, **env))
                 (line,) = [it for it in report.splitlines() if "ExecuTorch cache" in it]
                 self.assertIn(words, line)
+
+    def test_the_backend_takes_its_weights_from_the_entry(self):
+        taken = "active: packed weights came from the cache"
+        for model, words in (MLP, taken), (CONV, taken), (OURS / "scales.pte", "took nothing"):
+            self.check(MODEL, "file", model, expect=0)
+            app = BUILD / f"{MODEL}_stock", "file", model
+            _, report = self.finish(self.start(MAPMOOR, "run", "--fast", "--report", *app))
+            self.assertIn(words, report)
+
+    def test_an_exit_waits_only_once_for_a_writer_that_is_stuck(self):
+        self.folder.mkdir(parents=True, mode=0o700)
+        lock = os.open(self.folder, os.O_RDONLY)
+        self.addCleanup(os.close, lock)
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        # A wait for each of these would outlast the patience of `finish`.
+        log = self.check(APP, "turns", *[MLP] * 20, expect=0)
+        self.assertEqual(log.count("another process is still writing"), 20)
 
     def test_the_command_shows_names_as_text_and_clears_only_its_own(self):
         model = Path(shutil.copyfile(MLP, self.home / "a\x1b[2J\nb.pte"))

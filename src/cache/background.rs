@@ -1,14 +1,16 @@
 //! Writing to the cache while the program goes on. Jobs run in turn, and a normal exit waits.
 
 use std::mem;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 
 use crate::Result;
-use crate::error::Context;
+use crate::error::{Context, ensure};
 use crate::sys::fork::{Generation, Lock};
 use crate::sys::thread::NoCancel;
 use crate::sys::{process, thread};
+use crate::units::Bytes;
 
 /// The thread of the latest job. Each begins by waiting for the one before.
 static LATEST: Lock<Option<(JoinHandle<()>, Generation)>> = Lock::new(None);
@@ -39,5 +41,30 @@ fn wait_for(job: Option<(JoinHandle<()>, Generation)>) {
         Some((thread, generation)) if generation.is_current() => drop(thread.join()),
         // A forked child does not have that thread.
         other => mem::forget(other),
+    }
+}
+
+/// Counts a draft's bytes for as long as it waits in memory to be written.
+pub struct Backlog(u64);
+
+static BACKLOG: AtomicU64 = AtomicU64::new(0);
+
+impl Backlog {
+    pub fn add(size: u64) -> Self {
+        BACKLOG.fetch_add(size, Relaxed);
+        Self(size)
+    }
+
+    /// Fails if the disk is so far behind that a program's drafts would pile up.
+    pub fn check() -> Result<()> {
+        let size = BACKLOG.load(Relaxed);
+        ensure!(size <= 512 << 20, InUse, "{} of drafts are still being written", Bytes(size));
+        Ok(())
+    }
+}
+
+impl Drop for Backlog {
+    fn drop(&mut self) {
+        BACKLOG.fetch_sub(self.0, Relaxed);
     }
 }

@@ -7,7 +7,7 @@
 use std::cmp::Reverse;
 use std::fmt;
 use std::fs::{File, Metadata};
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -30,6 +30,14 @@ pub struct Folder {
     path: PathBuf,
     /// The most that its entries may cost in all.
     pub limit: u64,
+}
+
+/// A sound entry.
+pub struct Found {
+    pub file: File,
+    size: u64,
+    pub note: Note,
+    used: SystemTime,
 }
 
 /// What an entry with so much data counts for: its blocks on the disk, and one for its note.
@@ -122,26 +130,44 @@ impl Folder {
         Ok(())
     }
 
-    fn open_file(&self, key: Key, kind: &str) -> Option<(File, Metadata)> {
+    /// `None` if it is missing or not ours. An error, such as a shortage of descriptors, says nothing
+    /// about the file, which must not be removed for it.
+    fn open_file(&self, key: Key, kind: &str) -> Result<Option<(File, Metadata)>> {
         let path = self.path_of(key, kind);
-        let file = sys::cache::open(&path).ok()?;
-        let facts = file.metadata().ok()?;
-        (facts.is_file() && check_private(&path, &facts).is_ok()).then_some((file, facts))
+        let is_ours = |facts: &Metadata| facts.is_file() && check_private(&path, facts).is_ok();
+        let file = match sys::cache::open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return Ok(None),
+            Err(_) if !portable::link_metadata(&path).is_ok_and(|it| is_ours(&it)) => {
+                return Ok(None);
+            }
+            file => file?,
+        };
+        let facts = file.metadata()?;
+        Ok(is_ours(&facts).then_some((file, facts)))
+    }
+
+    /// An entry's note, and when the entry was last used.
+    fn read_note(&self, key: Key) -> Result<Option<(Note, SystemTime)>> {
+        let Some((file, facts)) = self.open_file(key, NOTE)? else { return Ok(None) };
+        let text = io::read_to_string(file.take(LONGEST_NOTE));
+        Ok(text.ok().and_then(|text| Note::parse(&text)).zip(facts.modified().ok()))
     }
 
     /// Opens an entry's data, if it is sound. The file has a shared lock, which keeps out a runtime
     /// that asks for an exclusive one before it writes.
-    pub fn find(&self, key: Key) -> Option<(File, Note)> {
-        let mut text = String::new();
-        self.open_file(key, NOTE)?.0.take(LONGEST_NOTE).read_to_string(&mut text).ok()?;
-        let (note, (file, facts)) = (Note::parse(&text)?, self.open_file(key, DATA)?);
-        let is_sound = stamp::of(&file, &facts).ok()? == note.stamp;
-        (is_sound && sys::cache::try_lock(&file, false).ok()?).then_some((file, note))
+    pub fn find(&self, key: Key) -> Result<Option<Found>> {
+        let Some((note, used)) = self.read_note(key)? else { return Ok(None) };
+        let Some((file, facts)) = self.open_file(key, DATA)? else { return Ok(None) };
+        let is_sound =
+            stamp::of(&file, &facts)? == note.stamp && sys::cache::try_lock(&file, false)?;
+        Ok(is_sound.then_some(Found { file, size: facts.len(), note, used }))
     }
 
     /// The time of last use is that of the note. A read-only folder serves without it.
     pub fn mark_used(&self, key: Key) {
-        let _ = self.open_file(key, NOTE).map(|(note, _)| note.set_modified(SystemTime::now()));
+        if let Ok(Some((note, _))) = self.open_file(key, NOTE) {
+            let _ = note.set_modified(SystemTime::now());
+        }
     }
 
     /// The files that are named as an entry's, sound or not.
@@ -155,14 +181,14 @@ impl Folder {
 
     /// The sound entries, the most recently used first.
     pub fn entries(&self) -> Result<Vec<(Key, Listed)>> {
-        let describe = |(key, _): (Key, _)| {
-            let (data, Note { reads, description, .. }) = self.find(key)?;
-            let used = self.open_file(key, NOTE)?.1.modified().ok()?;
-            let (size, prefetched) = (data.metadata().ok()?.len(), reads.as_ref().map(Reads::size));
-            Some((key, Listed { key: key.to_string(), size, used, description, prefetched }))
-        };
-        let notes = self.files()?.into_iter().filter(|&(_, kind)| kind == NOTE);
-        let mut entries: Vec<_> = notes.filter_map(describe).collect();
+        let mut entries = Vec::new();
+        for (key, _) in self.files()?.into_iter().filter(|&(_, kind)| kind == NOTE) {
+            let Some(Found { size, note, used, .. }) = self.find(key)? else { continue };
+            let (description, prefetched) =
+                (note.description, note.reads.as_ref().map(Reads::size));
+            entries
+                .push((key, Listed { key: key.to_string(), size, used, description, prefetched }));
+        }
         entries.sort_unstable_by_key(|(_, listed)| Reverse(listed.used));
         Ok(entries)
     }

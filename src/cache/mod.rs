@@ -34,6 +34,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use background::Backlog;
 use folder::Folder;
 use key::Key;
 use reads::{Prefetch, Reads};
@@ -101,14 +102,19 @@ impl Entry {
     fn look_up(sources: Vec<Arc<FilePart>>, recipe: &str, folder: Option<&Path>) -> Result<Self> {
         let key = Key::of(&sources, recipe)?;
         let folder = Folder::make(Folder::locate(folder)?)?;
-        let found = folder.find(key);
+        let found = folder.find(key)?;
         if found.is_none() || folder.has_unfinished_note() {
             Writer::tidy_if_free(&folder);
         }
         let (file, note) = match found {
-            Some((file, note)) => (file, Some(note)),
+            Some(found) => (found.file, Some(found.note)),
             None => (new_draft(&folder, &sources)?, None),
         };
+        ensure!(
+            !sys::descriptor::are_scarce(&file, 4),
+            NoSpace,
+            "a quarter of the process's descriptors are in use; raise ulimit -n"
+        );
         let path = sys::cache::path_of(sources[0].file());
         let name = path.map_or_else(|| sources[0].to_string(), |it| it.display().to_string());
         let description = format!("{name}: {recipe}");
@@ -154,7 +160,9 @@ impl Entry {
         let size = self.file().metadata()?.len();
         self.shared.folder.check_room(size)?;
         shared_file::seal(self.file())?;
+        let backlog = Backlog::add(size);
         self.write_later(move |writer, entry| {
+            let _backlog = backlog;
             if writer.add(entry.key, &entry.file, size, &entry.description)? {
                 log!("cache: published {}: {}", entry.key, Bytes(size));
             }
@@ -201,6 +209,7 @@ impl Entry {
 fn new_draft(folder: &Folder, sources: &[Arc<FilePart>]) -> Result<File> {
     sources.iter().try_for_each(|source| key::check_at_rest(source))?;
     folder.check_room(0)?;
+    Backlog::check()?;
     let draft = shared_file::create_nameless("mapmoor-draft", None)?;
     // Under `ulimit -f`, a runtime that grows the draft could be killed by a signal.
     shared_file::resize(&draft, 1 << 40).and_then(|()| shared_file::resize(&draft, 0))?;

@@ -11,9 +11,10 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
-use super::folder::{DATA, Folder, NOTE, cost};
+use super::folder::{DATA, Folder, Found, NOTE, cost};
 use super::key::Key;
 use super::note::Note;
 use super::reads::Reads;
@@ -24,7 +25,7 @@ use crate::log::log;
 use crate::sys::deadline::Deadline;
 use crate::sys::descriptor::CloseOnFork;
 use crate::sys::{self, file, portable, shared_file};
-use crate::{Result, memory};
+use crate::{ErrorKind, Result, memory};
 
 /// An exit may wait this long for another process, which could have been stopped.
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
@@ -46,8 +47,13 @@ impl<'a> Writer<'a> {
         Ok(Self { folder, _lock: lock })
     }
 
+    /// After a wait in vain, later calls only try, until one succeeds. So waits do not add up.
     pub fn wait(folder: &'a Folder) -> Result<Self> {
-        Self::within(LONGEST_WAIT, folder)
+        static HAS_GIVEN_UP: AtomicBool = AtomicBool::new(false);
+        let limit = if HAS_GIVEN_UP.load(Relaxed) { Duration::ZERO } else { LONGEST_WAIT };
+        let writer = Self::within(limit, folder);
+        HAS_GIVEN_UP.store(writer.as_ref().is_err_and(|it| it.kind() == ErrorKind::InUse), Relaxed);
+        writer
     }
 
     /// Removes what is half made, damaged or over the limit, unless another writer is at work.
@@ -93,7 +99,7 @@ impl<'a> Writer<'a> {
 
     /// Makes an entry of the first `size` bytes of `draft`. Gives false if another process has.
     pub fn add(&self, key: Key, draft: &File, size: u64, description: &str) -> Result<bool> {
-        if self.folder.find(key).is_some() {
+        if self.folder.find(key)?.is_some() {
             return Ok(false);
         }
         self.write_note(key, || {
@@ -111,7 +117,7 @@ impl<'a> Writer<'a> {
 
     /// Does nothing if the entry has gone meanwhile.
     pub fn add_reads(&self, key: Key, reads: Reads) -> Result<()> {
-        let Some((_, note)) = self.folder.find(key) else { return Ok(()) };
+        let Some(Found { note, .. }) = self.folder.find(key)? else { return Ok(()) };
         self.write_note(key, || Ok(Note { reads: Some(reads), ..note }))
     }
 

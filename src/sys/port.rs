@@ -111,8 +111,8 @@ port! {
         struct CloseOnFork {}
         /// In a forked child, closes the descriptors of its parent's `CloseOnFork`s.
         fn close_after_fork();
-        /// Whether so many were open before `file` that the rest should be left to the host.
-        fn are_scarce(file: &File) -> bool;
+        /// Whether one in `parts` of all that the process may have were open before `file`.
+        fn are_scarce(file: &File, parts: u64) -> bool;
     }
 
     /// A user's own file.

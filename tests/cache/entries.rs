@@ -189,3 +189,26 @@ fn a_forked_child_neither_waits_for_its_parents_writing_nor_disturbs_it() {
     Child::start(command).finish();
     assert_eq!(home.kept(), ["model"]);
 }
+
+#[test]
+fn drafts_do_not_pile_up_behind_a_slow_disk() {
+    let program = role("program", |arguments| {
+        let path = arguments.get::<std::path::PathBuf>(0);
+        let (model, folder) = (open(&path), path.with_file_name("cache"));
+        let mut first = Entry::open(&[&model], "first", Some(&folder)).unwrap();
+        // Stands for the slow disk.
+        let lock = File::open(&folder).unwrap();
+        let lock = nix::fcntl::Flock::lock(lock, nix::fcntl::FlockArg::LockExclusive).unwrap();
+        first.file().set_len(600 << 20).unwrap();
+        first.publish().unwrap();
+        let second = || Entry::open(&[&model], "second", Some(&folder));
+        assert_says(second().err().unwrap().to_string(), "600 MiB of drafts");
+        // The write then fails at once.
+        fs::remove_dir(&folder).unwrap();
+        drop(lock);
+        let elsewhere = path.with_file_name("elsewhere");
+        eventually(|| Entry::open(&[&model], "second", Some(&elsewhere)).is_ok());
+    });
+    let home = Home::new();
+    program.spawn(&[&home.model("model", 99).display()]).finish();
+}

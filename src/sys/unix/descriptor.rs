@@ -38,9 +38,9 @@ fn placeholder() -> io::Result<File> {
     File::options().read(true).custom_flags(flags).open("/")
 }
 
-pub fn are_scarce(file: &File) -> bool {
+pub fn are_scarce(file: &File, parts: u64) -> bool {
     // The system gives out the lowest free number.
-    limit(Resource::RLIMIT_NOFILE).is_some_and(|limit| file.as_raw_fd() as u64 >= limit / 16)
+    limit(Resource::RLIMIT_NOFILE).is_some_and(|limit| file.as_raw_fd() as u64 >= limit / parts)
 }
 
 /// The descriptor of each `CloseOnFork`.

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-pub fn are_scarce(_: &File) -> bool {
+pub fn are_scarce(_: &File, _parts: u64) -> bool {
     false
 }
 
