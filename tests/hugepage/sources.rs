@@ -11,7 +11,7 @@ use mapmoor::hugepage::Backing::*;
 use mapmoor::hugepage::{self, Options, backing, system};
 use nix::unistd::{Uid, setuid};
 
-use crate::common::{assert_fails, is_emulated, isolated, role, shell};
+use crate::common::{assert_fails, isolated, role, shell};
 use crate::machine::{self, Mapping, assume, assume_pages, free_pages, with_pool};
 use crate::{MIB, alloc, alone, bytes, free, options};
 
@@ -136,7 +136,7 @@ fn a_lazy_block_is_untouched_until_used_and_leaves_the_pool_alone() {
 #[cfg(target_pointer_width = "64")]
 fn a_gigabyte_takes_one_page_of_a_gigabyte() {
     machine::run(&["1", "1048576", "--"], || {
-        assume(!is_emulated(), "the emulator cannot map pages of 1 GiB");
+        assume(!crate::common::is_emulated(), "the emulator cannot map pages of 1 GiB");
         let gigantic = options(|it| (it.page_size, it.strict) = (1 << 30, true));
         assert_reserved(hugepage::alloc(1 << 30, 0, &gigantic).unwrap(), 1 << 30);
         assert_eq!(hugepage::bytes_allocated(), 1 << 30);
