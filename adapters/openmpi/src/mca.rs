@@ -81,6 +81,12 @@ const fn number(digits: &str) -> c_int {
 #[inline]
 pub fn guard<T>(framework: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
     let _uncancellable = Uncancellable::begin();
+    quick_guard(framework, body)
+}
+
+/// The same for the allocator, which puts cancellation off by itself, and only on its slow paths.
+#[inline]
+pub fn quick_guard<T>(framework: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(body))
         .unwrap_or_else(|_| Err(Error::new(ErrorKind::Internal, "a fault in mapmoor")))
         .inspect_err(|error| drop(settings::log(format_args!("{framework}: {error}"))))

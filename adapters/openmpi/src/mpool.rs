@@ -201,18 +201,22 @@ unsafe extern "C" fn query(
 extern "C" fn alloc(module: &Module, size: usize, alignment: usize, _flags: u32) -> *mut u8 {
     static FIRST: Once = Once::new();
     FIRST.call_once(|| PART.active("it served an allocation"));
-    guard(|| hugepage::alloc(size.max(1) as u64, alignment as u64, &module.options))
-        .map_or(ptr::null_mut(), NonNull::as_ptr)
+    mca::quick_guard("mpool", || {
+        hugepage::alloc(size.max(1) as u64, alignment as u64, &module.options)
+    })
+    .map_or(ptr::null_mut(), NonNull::as_ptr)
 }
 
 unsafe extern "C" fn realloc(module: &Module, block: *mut u8, size: usize) -> *mut u8 {
     let Some(block) = NonNull::new(block) else { return alloc(module, size, 0, 0) };
     // SAFETY: the host gives up its own block.
-    guard(|| unsafe { hugepage::realloc(block, size.max(1) as u64) })
+    mca::quick_guard("mpool", || unsafe { hugepage::realloc(block, size.max(1) as u64) })
         .map_or(ptr::null_mut(), NonNull::as_ptr)
 }
 
 unsafe extern "C" fn free(_: &Module, block: *mut u8) {
     // SAFETY: the host gives up its own block.
-    let _ = guard(|| NonNull::new(block).map_or(Ok(()), |block| unsafe { hugepage::free(block) }));
+    let _ = mca::quick_guard("mpool", || {
+        NonNull::new(block).map_or(Ok(()), |block| unsafe { hugepage::free(block) })
+    });
 }
