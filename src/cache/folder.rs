@@ -69,7 +69,7 @@ impl Folder {
 
     /// Gives `None` if there is no such folder.
     pub fn open(path: PathBuf) -> Result<Option<Self>> {
-        let limit = match settings::get("MAPMOOR_CACHE_LIMIT", parse_size)? {
+        let limit = match settings::get("MAPMOOR_CACHE_LIMIT", parse_limit)? {
             Some(0) => u64::MAX,
             limit => limit.unwrap_or(DEFAULT_LIMIT),
         };
@@ -213,4 +213,13 @@ fn check_private(path: &Path, facts: &Metadata) -> Result<()> {
         "other users can write in {path:?}, whose mode is {mode:o}; chmod it to 700"
     );
     Ok(())
+}
+
+/// A size, which unlike a page's may have a fraction.
+fn parse_limit(text: &str) -> Result<u64> {
+    let bad = || error!(InvalidArgument, "{text:?} is not a size such as 500M or 1.5 GiB");
+    let unit = text.trim_start_matches(|it: char| it.is_ascii_digit() || it == '.');
+    let count: f64 = text[..text.len() - unit.len()].parse().map_err(|_| bad())?;
+    let unit = parse_size(&format!("1 {unit}")).map_err(|_| bad())?;
+    Ok((count * unit as f64).ceil() as u64)
 }

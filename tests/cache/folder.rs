@@ -100,6 +100,7 @@ fn the_oldest_use_goes_first_and_its_user_is_unharmed() {
 
     let large = home.model("large", 3 * MIB);
     assert_says(run(&large), "MAPMOOR_CACHE_LIMIT is");
+    assert_says(home.run_with(&large, &[("MAPMOOR_CACHE_LIMIT", "2.5mb")]), "(2621440 bytes)");
     assert_eq!(home.kept(), ["c", "a"]);
     assert_eq!(home.run_with(&large, &[("MAPMOOR_CACHE_LIMIT", "0")]), "made");
     assert_says(home.run_with(&a, &[("MAPMOOR_CACHE_LIMIT", "much")]), "bad MAPMOOR_CACHE_LIMIT");
