@@ -206,6 +206,15 @@ impl Control {
         self.monitor.turns(self.spec.ranks)
     }
 
+    /// Whether every rank that has come was in this process's pid space.
+    pub fn ran_here(&self) -> bool {
+        let here = Process::current();
+        let mut arrived =
+            self.ranks().map(|rank| self.slot(rank).process()).filter(|it| it.pid != 0);
+        arrived.next().is_some_and(|first| first.pid_for(here).is_some())
+            && arrived.all(|process| process.pid_for(here).is_some())
+    }
+
     /// The pid of `rank`, if it means the same to the rank `asker`.
     pub fn pid(&self, rank: u32, asker: u32) -> Option<u32> {
         self.slot(rank).process().pid_for(self.slot(asker).process())

@@ -165,14 +165,15 @@ impl ControlFile {
 
     /// The control data of a System V group whose IPC namespace has ended, and its segment with it.
     ///
-    /// The system has no list of namespaces, so only a process that sees all others can tell.
+    /// The system has no list of namespaces, so this goes by the processes that could be in it: those
+    /// of this pid space if the group ran there, and otherwise the whole machine's.
     pub fn read_of_ended_namespace(&self) -> Option<Control> {
         let control = self.read_any().ok()??;
         let name = &control.spec().name;
         let is_its_own = |space| spec::address_in(space, name) == self.address;
         let has_ended = matches!(name, SegmentName::SystemV(_))
             && control.ranks().all(|rank| control.state(rank) != RankState::Present)
-            && !sysv::key_spaces_in_use().ok()?.into_iter().any(is_its_own);
+            && !sysv::key_spaces_in_use(!control.ran_here()).ok()?.into_iter().any(is_its_own);
         has_ended.then_some(control)
     }
 

@@ -330,8 +330,9 @@ port! {
         fn key_of(path: &Path, project: u8) -> Result<i32>;
         /// A number that is equal in processes to which a key means the same.
         fn key_space() -> Result<u64>;
-        /// That number, for every process. It fails if some are hidden from this one.
-        fn key_spaces_in_use() -> Result<Vec<u64>>;
+        /// That number, for every process of this pid space, or of the machine. It fails if some
+        /// are hidden from this one.
+        fn key_spaces_in_use(is_for_machine: bool) -> Result<Vec<u64>>;
         /// Every segment that this process can see, with its size.
         fn all() -> Result<Vec<(Segment, u64)>>;
         /// The limits that may be why a segment could not be made, in words.

@@ -258,9 +258,7 @@ fn a_control_file_goes_once_its_ipc_namespace_has_and_not_before() {
             let space = fs::metadata(process.path().join("ns/ipc"));
             process.file_name() == "1" || !space.is_err_and(|it| it.kind() == PermissionDenied)
         };
-        if fs::read_link("/proc/self/ns/pid").unwrap().as_os_str() != "pid:[4026531836]"
-            || !fs::read_dir("/proc").unwrap().flatten().all(|process| is_open(&process))
-        {
+        if !fs::read_dir("/proc").unwrap().flatten().all(|process| is_open(&process)) {
             return common::skip("some of the machine's processes are hidden");
         }
         // Another test's new namespace may have the same number for a while.

@@ -215,8 +215,7 @@ unsafe extern "C" fn realloc(module: &Module, block: *mut u8, size: usize) -> *m
 }
 
 unsafe extern "C" fn free(_: &Module, block: *mut u8) {
+    let Some(block) = NonNull::new(block) else { return };
     // SAFETY: the host gives up its own block.
-    let _ = mca::quick_guard("mpool", || {
-        NonNull::new(block).map_or(Ok(()), |block| unsafe { hugepage::free(block) })
-    });
+    let _ = mca::quick_guard("mpool", || unsafe { hugepage::free(block) });
 }

@@ -12,7 +12,7 @@ pub fn key_space() -> io::Result<u64> {
     Ok(0)
 }
 
-pub fn key_spaces_in_use() -> io::Result<Vec<u64>> {
+pub fn key_spaces_in_use(_is_for_machine: bool) -> io::Result<Vec<u64>> {
     Ok(vec![0])
 }
 

@@ -14,17 +14,19 @@ pub fn key_space() -> io::Result<u64> {
     super::namespace("ipc")
 }
 
-pub fn key_spaces_in_use() -> io::Result<Vec<u64>> {
+pub fn key_spaces_in_use(is_for_machine: bool) -> io::Result<Vec<u64>> {
     // The kernel gives its first namespaces these numbers.
     const FIRST_IPC: u64 = 0xefff_ffff;
     const FIRST_PID: u64 = 0xefff_fffc;
+    let sees_machine = super::namespace("pid")? == FIRST_PID;
     // With `hidepid`, a user is shown only their own processes.
-    if super::namespace("pid")? != FIRST_PID || !fs::exists("/proc/1")? {
+    if (is_for_machine && !sees_machine) || !fs::exists("/proc/1")? {
         return Err(io::ErrorKind::PermissionDenied.into());
     }
     let mut spaces = vec![FIRST_IPC];
-    // Process 1 is in the first namespace, and is often closed even to root.
-    for process in fs::read_dir("/proc")?.flatten().filter(|it| it.file_name() != "1") {
+    // The machine's process 1 is in the first namespace, and is often closed even to root.
+    let is_unknown = |process: &fs::DirEntry| !sees_machine || process.file_name() != "1";
+    for process in fs::read_dir("/proc")?.flatten().filter(is_unknown) {
         // Each thread may have its own.
         for thread in fs::read_dir(process.path().join("task")).into_iter().flatten().flatten() {
             match fs::metadata(thread.path().join("ns/ipc")) {

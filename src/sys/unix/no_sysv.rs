@@ -22,7 +22,7 @@ pub fn key_space() -> io::Result<u64> {
     refuse()
 }
 
-pub fn key_spaces_in_use() -> io::Result<Vec<u64>> {
+pub fn key_spaces_in_use(_is_for_machine: bool) -> io::Result<Vec<u64>> {
     refuse()
 }
 

@@ -65,7 +65,7 @@ pub fn key_space() -> io::Result<u64> {
     Err(unsupported("the System V back end"))
 }
 
-pub fn key_spaces_in_use() -> io::Result<Vec<u64>> {
+pub fn key_spaces_in_use(_is_for_machine: bool) -> io::Result<Vec<u64>> {
     key_space().map(|space| vec![space])
 }
 
