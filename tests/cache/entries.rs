@@ -178,6 +178,9 @@ fn what_a_killed_writer_leaves_goes_at_the_next_start_of_any_model() {
 
 #[test]
 fn a_forked_child_neither_waits_for_its_parents_writing_nor_disturbs_it() {
+    if is_sanitized() {
+        return skip("a sanitizer takes the memory of a thread that the child lacks for a leak");
+    }
     let forker = role("forker", |arguments| {
         let model = arguments.get::<std::path::PathBuf>(0);
         let _entry = use_cache(&model, "parent").unwrap();
