@@ -2,12 +2,10 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 
-use nix::errno::Errno;
-
 use crate::sys::unix::descriptor::{CloseOnFork, above_stdio};
+use crate::sys::unix::flock;
 use crate::sys::unix::sysv::Segment;
 
 pub fn key_space() -> io::Result<u64> {
@@ -42,13 +40,7 @@ pub fn key_spaces_in_use(is_for_machine: bool) -> io::Result<Vec<u64>> {
 /// The lock is on the namespace itself, which every process in it can open.
 pub fn try_lock_table(is_exclusive: bool) -> io::Result<Option<CloseOnFork<File>>> {
     let table = CloseOnFork::open(|| above_stdio(|| File::open(super::namespace_path("ipc"))))?;
-    let kind = if is_exclusive { libc::LOCK_EX } else { libc::LOCK_SH };
-    // SAFETY: the call touches no memory.
-    match Errno::result(unsafe { libc::flock(table.as_raw_fd(), kind | libc::LOCK_NB) }) {
-        Ok(_) => Ok(Some(table)),
-        Err(Errno::EWOULDBLOCK | Errno::EINTR) => Ok(None),
-        Err(error) => Err(error.into()),
-    }
+    Ok(flock::try_lock(&table, is_exclusive)?.then_some(table))
 }
 
 pub fn all() -> io::Result<Vec<(Segment, u64)>> {

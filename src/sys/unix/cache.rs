@@ -8,11 +8,10 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use nix::errno::Errno;
 use nix::unistd::{AccessFlags, access};
 
 use super::descriptor::above_stdio;
-use super::{is_busy, retry};
+pub use super::flock::try_lock;
 
 pub const IN_HOME: &str = if cfg!(target_vendor = "apple") { "Library/Caches" } else { ".cache" };
 
@@ -33,15 +32,6 @@ pub fn open(path: &Path) -> io::Result<File> {
     above_stdio(|| File::options().read(true).custom_flags(flags).open(path))
 }
 
-pub fn try_lock(file: &File, is_exclusive: bool) -> io::Result<bool> {
-    let kind = if is_exclusive { libc::LOCK_EX } else { libc::LOCK_SH };
-    // SAFETY: the call touches no memory.
-    match retry(|| Errno::result(unsafe { libc::flock(file.as_raw_fd(), kind | libc::LOCK_NB) })) {
-        taken if is_busy(&taken) => Ok(false),
-        result => result.map(|_| true),
-    }
-}
-
 pub fn number(file: &File) -> i32 {
     file.as_raw_fd()
 }
@@ -55,7 +45,7 @@ pub fn has_writer(_file: &File) -> bool {
     // `file` may be a caller's.
     #[cfg(linux_kernel)]
     return open_link(&format!("fd/{}", number(_file))).is_ok_and(|file| {
-        crate::sys::linux::shared_file::probe_lease(&file, libc::F_RDLCK) == Err(Errno::EAGAIN)
+        crate::sys::linux::shared_file::probe_lease(&file, libc::F_RDLCK) == Err(nix::Error::EAGAIN)
     });
     #[cfg(not(linux_kernel))]
     return false;

@@ -7,6 +7,7 @@ pub mod connection;
 pub mod descriptor;
 pub mod file;
 pub mod file_map;
+pub mod flock;
 pub mod pages;
 pub mod process;
 pub mod shared_file;
