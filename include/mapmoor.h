@@ -41,6 +41,14 @@
 // Makes `mapmoor_arena_create` take any free key if the given one is in use, instead of attaching.
 #define MAPMOOR_ARENA_KEY_IS_HINT 2
 
+// Makes `mapmoor_arena_create` fail with `MAPMOOR_ERROR_IN_USE` if the given key is in use, instead
+// of attaching.
+#define MAPMOOR_ARENA_EXCLUSIVE 4
+
+// Makes a new arena stay, with nobody attached, until `mapmoor_arena_delete` or until the machine
+// restarts. Not on Windows.
+#define MAPMOOR_ARENA_PERSISTENT 8
+
 // A timeout that never passes.
 #define MAPMOOR_FOREVER 4294967295
 
@@ -67,6 +75,27 @@
 
 // As a length: all of the file from the offset on.
 #define MAPMOOR_LOADER_TO_END 18446744073709551615ull
+
+// Makes `mapmoor_queue_create` fail with `MAPMOOR_ERROR_IN_USE` if the name is taken.
+#define MAPMOOR_QUEUE_EXCLUSIVE 1
+
+// Counts the handle as a producer from the start, and not only from its first reserve.
+#define MAPMOOR_QUEUE_PRODUCER 2
+
+// Makes `mapmoor_queue_receive` wait on when no producer is left, since others may come.
+#define MAPMOOR_QUEUE_KEEP_WAITING 4
+
+// Makes `mapmoor_segment_create` fail with `MAPMOOR_ERROR_IN_USE` if the name is taken.
+#define MAPMOOR_SEGMENT_EXCLUSIVE 1
+
+// Maps the data so that this handle cannot write it. It can still lock, wait and notify.
+#define MAPMOOR_SEGMENT_READ_ONLY 2
+
+// Leaves a new segment's small pages to be taken by whoever first touches them.
+#define MAPMOOR_SEGMENT_LAZY 4
+
+// Room for the token of any segment or queue, with its NUL.
+#define MAPMOOR_TOKEN_SIZE 40
 
 // Opens only for reading. The file must exist.
 #define MAPMOOR_SHAREDFP_READ_ONLY 1
@@ -130,6 +159,14 @@ typedef struct mapmoor_cache_entry mapmoor_cache_entry;
 
 // An open file, or a part of one.
 typedef struct mapmoor_loader mapmoor_loader;
+
+// A handle on a queue of messages, between processes of one user that may join, leave or be killed
+// at any moment. Linux only. A forked child must attach anew, by the token.
+typedef struct mapmoor_queue mapmoor_queue;
+
+// An attached segment: memory that processes of one user attach to at any time, and that goes with
+// its last holder. Linux only. A forked child may use the data, but must attach anew to lock or wait.
+typedef struct mapmoor_segment mapmoor_segment;
 
 // A rank's handle on a file and its shared pointer. Every rank makes the collective calls, in the
 // same order, from one thread at a time. After the open, a bad argument in one rank fails
@@ -212,6 +249,37 @@ typedef struct mapmoor_loader_buffer {
   // 1 if the load locked every page of the buffer in memory, or else 0.
   uint32_t locked;
 } mapmoor_loader_buffer;
+
+// Options for making or attaching to a queue. A field that is 0 takes its default.
+typedef struct mapmoor_queue_options {
+  // `sizeof(mapmoor_queue_options)`.
+  uint32_t struct_size;
+  // `MAPMOOR_QUEUE_*` flags.
+  uint32_t flags;
+  // `MAPMOOR_HUGE_PAGES_OFF`, `_PREFER` or `_REQUIRE`, for a new queue. By default
+  // `MAPMOOR_HUGE_PAGES`, or off.
+  uint32_t huge_pages;
+  // How long `mapmoor_queue_attach` waits for a name to appear, or `MAPMOOR_FOREVER`. By default it
+  // does not wait.
+  uint32_t timeout_ms;
+} mapmoor_queue_options;
+
+// Options for making or attaching to a segment. A field that is 0 takes its default.
+typedef struct mapmoor_segment_options {
+  // `sizeof(mapmoor_segment_options)`.
+  uint32_t struct_size;
+  // `MAPMOOR_SEGMENT_*` flags.
+  uint32_t flags;
+  // `MAPMOOR_HUGE_PAGES_OFF`, `_PREFER` or `_REQUIRE`, for a new segment. By default
+  // `MAPMOOR_HUGE_PAGES`, or off.
+  uint32_t huge_pages;
+  // How long `mapmoor_segment_attach` waits for a name to appear, or `MAPMOOR_FOREVER`. By default
+  // it does not wait.
+  uint32_t timeout_ms;
+  // Where to map the data: a multiple of the page size, or of 2 MiB if the creator asked for huge
+  // pages. If anything is mapped there, the call fails with `MAPMOOR_ERROR_IN_USE`.
+  void *address;
+} mapmoor_segment_options;
 
 // Options for opening a shared pointer. A field that is 0 takes its default. Ranks must agree on
 // truncating, appending and write-behind.
@@ -384,6 +452,25 @@ mapmoor_status mapmoor_arena_insert(struct mapmoor_arena *arena,
                                     uint64_t size,
                                     uint64_t *offset);
 
+// Takes room for a record, to fill in place and then commit. `*offset` and `*data` are multiples of
+// `alignment`: a power of two up to 4096. Any number of threads and processes may reserve at once.
+mapmoor_status mapmoor_arena_reserve(struct mapmoor_arena *arena,
+                                     uint64_t size,
+                                     uint64_t alignment,
+                                     uint64_t *offset,
+                                     void **data);
+
+// Ends, once, a reservation of `reserved` bytes at `offset`, whose record has `size` bytes, or 0 to
+// abandon it. The rest is free again, unless another record has been put after it. Thread-safe.
+mapmoor_status mapmoor_arena_commit(struct mapmoor_arena *arena,
+                                    uint64_t offset,
+                                    uint64_t reserved,
+                                    uint64_t size);
+
+// Gives the bytes that all writers have taken, with padding and records that are still being
+// written. Thread-safe.
+mapmoor_status mapmoor_arena_used(const struct mapmoor_arena *arena, uint64_t *used);
+
 // Copies the `size` bytes at `offset` to `data`. Thread-safe.
 mapmoor_status mapmoor_arena_get(const struct mapmoor_arena *arena,
                                  uint64_t offset,
@@ -397,12 +484,12 @@ mapmoor_status mapmoor_arena_view(const struct mapmoor_arena *arena,
                                   uint64_t size,
                                   const void **data);
 
-// Frees the key, which only the creator may. Handles that are attached, this one too, go on
-// working. Thread-safe.
+// Frees the key, which only the creator may, or any writer of a persistent arena. Handles that are
+// attached, this one too, go on working. Thread-safe.
 mapmoor_status mapmoor_arena_delete(struct mapmoor_arena *arena);
 
-// Detaches and frees the handle; in the creator, deletes the arena too. NULL does nothing. No
-// other thread may be using the handle.
+// Detaches and frees the handle; in the creator, deletes the arena too, unless it is persistent.
+// NULL does nothing. No other thread may be using the handle.
 void mapmoor_arena_close(struct mapmoor_arena *arena);
 
 // Gives 1 if the user has asked for the cache, by `MAPMOOR_CACHE` or else by `MAPMOOR_FAST`, and
@@ -522,6 +609,113 @@ mapmoor_status mapmoor_loader_load_into(const struct mapmoor_loader *loader,
 // Closes a loader, and stops its prefetch threads. Its buffers stay valid. NULL does nothing. No
 // other thread may be using the loader.
 void mapmoor_loader_close(struct mapmoor_loader *loader);
+
+// Makes a queue whose largest message has `capacity` bytes, up to 64 GiB. Messages share that space,
+// and each after the first takes 64 bytes more than its size, rounded up to 64. `name` has 1 to 255
+// bytes, or is NULL for a queue that only its token leads to. If a queue of that capacity has the
+// name, this attaches instead. The caller owns `*queue` until `mapmoor_queue_close`. Thread-safe.
+mapmoor_status mapmoor_queue_create(const char *name,
+                                    uint64_t capacity,
+                                    const struct mapmoor_queue_options *options,
+                                    struct mapmoor_queue **queue);
+
+// Attaches to a queue that some process of this user holds, or fails with `MAPMOOR_ERROR_NOT_FOUND`.
+// The caller owns `*queue` until `mapmoor_queue_close`. Thread-safe.
+mapmoor_status mapmoor_queue_attach(const char *name_or_token,
+                                    const struct mapmoor_queue_options *options,
+                                    struct mapmoor_queue **queue);
+
+// Gives text by which another process can attach. It lasts until the handle is closed. Thread-safe.
+mapmoor_status mapmoor_queue_token(const struct mapmoor_queue *queue, const char **token);
+
+// Gives the size of the largest message. Thread-safe.
+mapmoor_status mapmoor_queue_capacity(const struct mapmoor_queue *queue, uint64_t *capacity);
+
+// Gives 64-byte aligned room for a message of up to `size` bytes, to fill and then commit or
+// release. While the queue is full it sleeps, for at most `timeout_ms`, which may be 0 or
+// `MAPMOOR_FOREVER`. Thread-safe.
+mapmoor_status mapmoor_queue_reserve(struct mapmoor_queue *queue,
+                                     uint64_t size,
+                                     uint32_t timeout_ms,
+                                     void **data);
+
+// Publishes the first `size` bytes of the room at `data`, which this handle has reserved, and frees
+// the rest. Messages are received in the order of their commits. Thread-safe.
+mapmoor_status mapmoor_queue_commit(struct mapmoor_queue *queue, void *data, uint64_t size);
+
+// Takes the oldest message, which stays at `*data` until it is released. While the queue is empty it
+// sleeps, for at most `timeout_ms`, which may be 0 or `MAPMOOR_FOREVER`. Once the queue is empty and
+// all its producers have closed or died, it fails with `MAPMOOR_ERROR_PEER_GONE`. Thread-safe.
+mapmoor_status mapmoor_queue_receive(struct mapmoor_queue *queue,
+                                     uint32_t timeout_ms,
+                                     void **data,
+                                     uint64_t *size);
+
+// Frees the message at `data`, which this handle has received. Given room that it has reserved, this
+// abandons the message, which nobody then sees. Messages may be released in any order. Thread-safe.
+mapmoor_status mapmoor_queue_release(struct mapmoor_queue *queue,
+                                     const void *data);
+
+// Leaves the queue and frees the handle, with the messages that it has reserved or received. Those
+// that it has committed stay. NULL does nothing. No other thread may be using the handle.
+void mapmoor_queue_close(struct mapmoor_queue *queue);
+
+// Makes `size` bytes of zeros, and takes their memory. `name` has 1 to 255 bytes, or is NULL for a
+// segment that only its token leads to. If a segment of that size has the name, this attaches
+// instead. The caller owns `*segment` until `mapmoor_segment_close`. Thread-safe.
+mapmoor_status mapmoor_segment_create(const char *name,
+                                      uint64_t size,
+                                      const struct mapmoor_segment_options *options,
+                                      struct mapmoor_segment **segment);
+
+// Attaches to a segment that some process of this user holds, or fails with
+// `MAPMOOR_ERROR_NOT_FOUND`. The caller owns `*segment` until `mapmoor_segment_close`. Thread-safe.
+mapmoor_status mapmoor_segment_attach(const char *name_or_token,
+                                      const struct mapmoor_segment_options *options,
+                                      struct mapmoor_segment **segment);
+
+// Gives the first byte, which starts a page. It lasts until the handle is closed. Thread-safe.
+mapmoor_status mapmoor_segment_data(const struct mapmoor_segment *segment, void **data);
+
+// Gives the number of bytes that its creator asked for. Thread-safe.
+mapmoor_status mapmoor_segment_size(const struct mapmoor_segment *segment, uint64_t *size);
+
+// Gives text by which another process can attach, and which never leads to another segment. It
+// lasts until the handle is closed. Thread-safe.
+mapmoor_status mapmoor_segment_token(const struct mapmoor_segment *segment, const char **token);
+
+// Tells whether the call that gave this handle made the segment, and gives the id of the process
+// that did, or 0 if that is in another PID namespace. Thread-safe.
+mapmoor_status mapmoor_segment_creator(const struct mapmoor_segment *segment,
+                                       bool *is_this_handle,
+                                       uint32_t *pid);
+
+// Frees the name for another segment, or fails with `MAPMOOR_ERROR_NOT_FOUND` if it has none. Handles
+// and the token go on working. Nobody need call this: the name goes with the segment. Thread-safe.
+mapmoor_status mapmoor_segment_unlink(struct mapmoor_segment *segment);
+
+// Takes the segment's lock for this handle, waiting for at most `timeout_ms`, which may be 0 or
+// `MAPMOOR_FOREVER`. `*owner_died` tells whether the last owner died, or closed its handle, while it
+// had the lock. It excludes threads as well as processes, and does not nest. Thread-safe.
+mapmoor_status mapmoor_segment_lock(struct mapmoor_segment *segment,
+                                    uint32_t timeout_ms,
+                                    bool *owner_died);
+
+// Gives up the lock, which this handle must have. Thread-safe.
+mapmoor_status mapmoor_segment_unlock(struct mapmoor_segment *segment);
+
+// Waits until the count of notifications differs from `*seen`, and stores it there. Start with 0,
+// look at the data after each wait, and do not hold the lock. `timeout_ms` may be 0 or
+// `MAPMOOR_FOREVER`. The death of the lock's owner counts as a notification. Thread-safe.
+mapmoor_status mapmoor_segment_wait(struct mapmoor_segment *segment,
+                                    uint32_t timeout_ms,
+                                    uint64_t *seen);
+
+// Ends every `mapmoor_segment_wait`. The waiters see what this thread has written. Thread-safe.
+mapmoor_status mapmoor_segment_notify(struct mapmoor_segment *segment);
+
+// Detaches and frees the handle. NULL does nothing. No other thread may be using the handle.
+void mapmoor_segment_close(struct mapmoor_segment *segment);
 
 // Opens a file, with a pointer that is shared by the ranks that give this name. Collective: it
 // succeeds in every rank or in none. The caller owns `*sharedfp` until `mapmoor_sharedfp_close`.

@@ -9,6 +9,8 @@
 #include "mapmoor/hugepage.hpp"
 #include "mapmoor/loader.hpp"
 #include "mapmoor/options.hpp"
+#include "mapmoor/queue.hpp"
+#include "mapmoor/segment.hpp"
 #include "mapmoor/sharedfp.hpp"
 #include "mapmoor/shm.hpp"
 

@@ -10,6 +10,8 @@ HEADER = Path(__file__).resolve().parents[1] / "include/mapmoor.h"
 SECTIONS = (
     ("Loader", "loader.md", "loader"),
     ("Shared memory", "shm.md", "shm|max_ranks|unique_name"),
+    ("Segments", "segment.md", "segment|token"),
+    ("Queues", "queue.md", "queue"),
     ("The cache", "cache.md", "cache"),
     ("Arenas", "arena.md", "arena"),
     ("Shared file pointer", "sharedfp.md", "sharedfp"),

@@ -8,6 +8,7 @@ use crate::Result;
 use crate::arena::sweep as arenas;
 use crate::group::{Purpose, sweep as groups};
 use crate::segment::name::SegmentName;
+use crate::segment::transient::{self, sweep as transients};
 
 /// What a segment is.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -23,6 +24,10 @@ pub enum Kind {
     Arena,
     /// A shared file pointer.
     FilePointer,
+    /// A segment that processes attach to later.
+    Segment,
+    /// A queue of messages.
+    Queue,
 }
 
 /// One segment.
@@ -31,7 +36,7 @@ pub enum Kind {
 pub struct Entry {
     /// What it is.
     pub kind: Kind,
-    /// Its name, which may hold any bytes, or its key in hexadecimal.
+    /// Its name, which may hold any bytes, or else its token, or its key in hexadecimal.
     pub name: Vec<u8>,
     /// Its size in bytes.
     pub size: u64,
@@ -43,15 +48,20 @@ pub struct Entry {
 
 /// Lists the segments. Changes nothing.
 pub fn list() -> Result<Vec<Entry>> {
-    let (groups, arenas) = (groups::list()?, arenas::list()?);
-    Ok(groups.into_iter().map(group).chain(arenas.into_iter().map(arena)).collect())
+    let groups = groups::list()?.into_iter().map(group);
+    let arenas = arenas::list()?.into_iter().map(arena);
+    Ok(groups.chain(arenas).chain(transients::list()?.into_iter().map(transient)).collect())
 }
 
 /// Removes the stale segments. Gives each one, with whether it could be removed.
 pub fn remove_stale() -> Result<Vec<(Entry, Result<()>)>> {
     let groups = groups::remove_stale()?.into_iter().map(|(it, outcome)| (group(it), outcome));
     let arenas = arenas::remove_stale()?.into_iter().map(|(it, outcome)| (arena(it), outcome));
-    Ok(groups.chain(arenas).collect())
+    let transients = transients::remove_stale()?.into_iter();
+    Ok(groups
+        .chain(arenas)
+        .chain(transients.map(|(it, outcome)| (transient(it), outcome)))
+        .collect())
 }
 
 fn group(groups::Found { spec, owner, is_stale }: groups::Found) -> Entry {
@@ -67,6 +77,11 @@ fn group(groups::Found { spec, owner, is_stale }: groups::Found) -> Entry {
 fn arena(arenas::Found { status, capacity, is_stale }: arenas::Found) -> Entry {
     let name = key_name(status.key);
     Entry { kind: Kind::Arena, name, size: capacity, owner: status.owner, is_stale }
+}
+
+fn transient(transients::Found { kind, name, size, owner, is_stale }: transients::Found) -> Entry {
+    let kind = if kind == transient::Kind::Queue { Kind::Queue } else { Kind::Segment };
+    Entry { kind, name, size, owner, is_stale }
 }
 
 fn key_name(key: i32) -> Vec<u8> {

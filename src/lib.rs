@@ -4,11 +4,14 @@
 #![cfg_attr(not(feature = "capi"), allow(dead_code))]
 
 // The parts. None uses another, except that `inventory` lists arenas and `cache` takes loaders.
+// The private modules of `segment` are shared by all.
 pub mod arena;
 pub mod cache;
 pub mod hugepage;
 pub mod inventory;
 pub mod loader;
+pub mod queue;
+pub mod segment;
 pub mod sharedfp;
 pub mod shm;
 
@@ -18,7 +21,7 @@ mod ffi;
 // What the parts share. Each uses only those below it.
 mod group;
 
-mod segment;
+mod sync;
 
 mod liveness;
 mod pages;

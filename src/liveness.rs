@@ -7,6 +7,9 @@
 //! A monitor that must not keep a descriptor asks instead whether the process still maps the file.
 //! The answer is the same, but costs more, and needs a pid that means the same to both.
 //!
+//! A transient segment is no file, so each [`Holder`] of one sets a mark that the system clears in
+//! the same way.
+//!
 //! Whenever the system gives no clear answer, a process counts as alive.
 #![forbid(unsafe_code)]
 
@@ -14,9 +17,12 @@ use std::fs::File;
 
 use crate::Result;
 use crate::error::Context;
+use crate::sync::{Holders, MAX_HOLDER};
 use crate::sys::lock::LivenessLock;
 use crate::sys::region::Region;
-use crate::sys::{descriptor, peer};
+use crate::sys::thread::NoCancel;
+use crate::sys::transient::Marks;
+use crate::sys::{descriptor, peer, sysv};
 
 /// Shows, until it is dropped, that this process lives. Forked children do not keep it up.
 pub struct Guard {
@@ -72,6 +78,56 @@ impl Monitor {
         /// The system searches a list of all the locks for each one.
         const STEPS: u32 = 512 * 512;
         if self.file.is_some() { count.pow(2).div_ceil(STEPS) } else { count }
+    }
+}
+
+/// One handle on a transient segment. It shows that it lives, under a number of its own, until it is
+/// dropped. Forked children do not keep it up.
+pub struct Holder {
+    marks: Marks,
+    number: u32,
+}
+
+impl Holder {
+    /// The mark that all the producers of a queue share. No holder has this number.
+    const PRODUCER: u32 = 0;
+
+    /// Takes a number from the segment's counter, which `count` advances.
+    pub fn new(segment: sysv::Segment, count: impl Fn() -> u32) -> Result<Self> {
+        let _no_cancel = NoCancel::new();
+        let take = || loop {
+            let (marks, number) = (Marks::open(segment)?, count() & MAX_HOLDER);
+            // Numbers come round again after 2³¹ handles, when an early one may still be open.
+            if number != Self::PRODUCER && !marks.is_set_by_another(number)? {
+                return marks.set(number).map(|()| Self { marks, number });
+            }
+        };
+        take().context(|| "cannot lock a byte of /proc/thread-self/ns/ipc, to show that it lives")
+    }
+
+    pub fn become_producer(&self) -> Result<()> {
+        self.marks.set(Self::PRODUCER).context(|| "cannot show that it is a producer")
+    }
+
+    pub fn is_another_a_producer(&self) -> bool {
+        self.marks.is_set_by_another(Self::PRODUCER).unwrap_or(true)
+    }
+
+    /// From now on it counts as dead. Closing the descriptor would not do that at once, since a
+    /// child that is being spawned may share it.
+    pub fn leave(&self) {
+        [self.number, Self::PRODUCER].into_iter().for_each(|mark| self.marks.clear(mark));
+    }
+}
+
+impl Holders for Holder {
+    #[inline]
+    fn own(&self) -> u32 {
+        self.number
+    }
+
+    fn is_alive(&self, number: u32) -> bool {
+        number == self.number || self.marks.is_set_by_another(number).unwrap_or(true)
     }
 }
 

@@ -10,13 +10,13 @@ use crate::Result;
 use crate::error::ensure;
 
 /// The usual time between ticks. A death is noticed within two.
-const TICK: Duration = Duration::from_millis(40);
+pub const TICK: Duration = Duration::from_millis(40);
 /// So many waiting ranks tick at that rate, so many at half of it, and so on. Thousands that all
 /// woke at each tick would leave no time for the ranks that they wait for.
 const RANKS_PER_RATE: u32 = 16;
 /// Ranks in step arrive within this time of each other, and sleeping would cost them more.
-const AWAKE: Duration = Duration::from_micros(200);
-const SPINS: u32 = 16;
+pub const AWAKE: Duration = Duration::from_micros(200);
+pub const SPINS: u32 = 16;
 
 /// A function that a waiting rank calls over and over, in place of sleeping, so that its host can
 /// get on with other work. `Break` ends the wait with [`Cancelled`](crate::ErrorKind::Cancelled).

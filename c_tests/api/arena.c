@@ -154,6 +154,30 @@ static void other_calls_refuse_bad_arguments(void) {
   mapmoor_arena_close(NULL);
 }
 
+static void a_record_is_filled_in_place(void) {
+  mapmoor_arena_options options = MAPMOOR_OPTIONS_INIT(mapmoor_arena_options);
+  mapmoor_arena *arena, *other;
+  uint64_t offset, used;
+  int32_t key;
+  void *data;
+  char text[3];
+  options.flags = MAPMOOR_ARENA_EXCLUSIVE;
+  CHECK_OK(mapmoor_arena_create(0, 8192, &options, &arena));
+  CHECK_OK(mapmoor_arena_key(arena, &key));
+  CHECK_FAILS(mapmoor_arena_create(key, 8192, &options, &other), MAPMOOR_ERROR_IN_USE, "attached");
+  CHECK_OK(mapmoor_arena_insert(arena, "x", 1, &offset));
+  CHECK_OK(mapmoor_arena_reserve(arena, 100, 4096, &offset, &data));
+  CHECK(offset == 4096 && (uintptr_t)data % 4096 == 0);
+  memcpy(data, "ab", sizeof text);
+  CHECK_OK(mapmoor_arena_commit(arena, offset, 100, sizeof text));
+  CHECK_OK(mapmoor_arena_get(arena, offset, sizeof text, text));
+  CHECK_OK(mapmoor_arena_used(arena, &used));
+  CHECK(strcmp(text, "ab") == 0 && used == 4099);
+  CHECK_REFUSES_NULL(mapmoor_arena_reserve(arena, 1, 1, &offset, NULL), "data");
+  CHECK_REFUSES_NULL(mapmoor_arena_used(arena, NULL), "used");
+  mapmoor_arena_close(arena);
+}
+
 int main(int argc, char **argv) {
   const group_test groups[] = {GROUP_TEST(processes_insert_without_overlap, 0)};
   RUN_GROUPS(groups, argc, argv);
@@ -161,6 +185,7 @@ int main(int argc, char **argv) {
   RUN(a_reader_cannot_write_or_delete_and_outlives_the_creator);
   RUN(creating_a_taken_key_attaches_and_deleting_frees_it);
   RUN(two_arenas_for_one_file_get_different_keys);
+  RUN(a_record_is_filled_in_place);
   RUN(opening_refuses_bad_arguments);
   RUN(other_calls_refuse_bad_arguments);
   return 0;

@@ -45,6 +45,8 @@ fn show(
             Kind::SystemV => "system-v",
             Kind::Arena => "arena",
             Kind::FilePointer => "sharedfp",
+            Kind::Segment => "segment",
+            Kind::Queue => "queue",
             _ => "other",
         };
         let user = User::from_uid(entry.owner.into()).ok().flatten();

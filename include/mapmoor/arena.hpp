@@ -9,8 +9,8 @@
 
 namespace mapmoor {
 
-// An attached arena. The creator's deletes it when it ends. Each method is the mapmoor_arena_*
-// function of its name.
+// An attached arena. The creator's deletes it when it ends, unless it is persistent. Each method is
+// the mapmoor_arena_* function of its name.
 class Arena : public Owner<mapmoor_arena, mapmoor_arena_close> {
  public:
   using Options = mapmoor_arena_options;
@@ -39,6 +39,25 @@ class Arena : public Owner<mapmoor_arena, mapmoor_arena_close> {
   Result<uint64_t> insert(const void *data, uint64_t size) {
     return detail::call<uint64_t>(mapmoor_arena_insert, handle(), data, size);
   }
+
+  // Room for a record, to fill in place.
+  struct Room {
+    uint64_t offset = 0;
+    uint64_t size = 0;
+    void *data = nullptr;
+  };
+
+  Result<Room> reserve(uint64_t size, uint64_t alignment = 1) {
+    Room room{0, size, nullptr};
+    Status status = mapmoor_arena_reserve(handle(), size, alignment, &room.offset, &room.data);
+    return {std::move(status), room};
+  }
+
+  Status commit(const Room &room, uint64_t size) {
+    return mapmoor_arena_commit(handle(), room.offset, room.size, size);
+  }
+
+  Result<uint64_t> used() const { return detail::call<uint64_t>(mapmoor_arena_used, handle()); }
 
   Status get(uint64_t offset, uint64_t size, void *data) const {
     return mapmoor_arena_get(handle(), offset, size, data);

@@ -76,13 +76,55 @@ struct ArenaOptions {
   bool key_is_hint = false;
   uint32_t mode = 0;
   HugePages huge_pages = HugePages::by_default;
+  bool exclusive = false;
+  bool persistent = false;
 
   constexpr operator mapmoor_arena_options() const noexcept {
     auto c = options<mapmoor_arena_options>();
     if (read_only) c.flags |= MAPMOOR_ARENA_READ_ONLY;
     if (key_is_hint) c.flags |= MAPMOOR_ARENA_KEY_IS_HINT;
+    if (exclusive) c.flags |= MAPMOOR_ARENA_EXCLUSIVE;
+    if (persistent) c.flags |= MAPMOOR_ARENA_PERSISTENT;
     c.mode = mode;
     c.huge_pages = static_cast<uint32_t>(huge_pages);
+    return c;
+  }
+};
+
+struct SegmentOptions {
+  bool exclusive = false;
+  bool read_only = false;
+  bool lazy = false;
+  HugePages huge_pages = HugePages::by_default;
+  uint32_t timeout_ms = 0;
+  void *address = nullptr;
+
+  constexpr operator mapmoor_segment_options() const noexcept {
+    auto c = options<mapmoor_segment_options>();
+    if (exclusive) c.flags |= MAPMOOR_SEGMENT_EXCLUSIVE;
+    if (read_only) c.flags |= MAPMOOR_SEGMENT_READ_ONLY;
+    if (lazy) c.flags |= MAPMOOR_SEGMENT_LAZY;
+    c.huge_pages = static_cast<uint32_t>(huge_pages);
+    c.timeout_ms = timeout_ms;
+    c.address = address;
+    return c;
+  }
+};
+
+struct QueueOptions {
+  bool exclusive = false;
+  bool producer = false;
+  bool keep_waiting = false;
+  HugePages huge_pages = HugePages::by_default;
+  uint32_t timeout_ms = 0;
+
+  constexpr operator mapmoor_queue_options() const noexcept {
+    auto c = options<mapmoor_queue_options>();
+    if (exclusive) c.flags |= MAPMOOR_QUEUE_EXCLUSIVE;
+    if (producer) c.flags |= MAPMOOR_QUEUE_PRODUCER;
+    if (keep_waiting) c.flags |= MAPMOOR_QUEUE_KEEP_WAITING;
+    c.huge_pages = static_cast<uint32_t>(huge_pages);
+    c.timeout_ms = timeout_ms;
     return c;
   }
 };

@@ -6,6 +6,9 @@
 //!
 //! The creator makes the segment with the mode `UNFINISHED`, attaches, writes the trailer, and sets
 //! the real mode. It stays attached until it has removed the segment.
+//!
+//! Format 2 is the same, for a persistent arena: one that nobody need be attached to. Release 1.0
+//! would take that for stale, but leaves a format that it does not know alone.
 #![allow(unsafe_code, reason = "declares a layout")]
 
 use std::mem::offset_of;
@@ -22,7 +25,8 @@ use crate::sys::sysv::Segment;
 use crate::{HugePages, Result};
 
 const MAGIC: u64 = u64::from_le_bytes(*b"mapmoorA");
-const VERSION: u32 = 1;
+const ORDINARY: u32 = 1;
+const PERSISTENT: u32 = 2;
 const SIGNATURE: u64 = 0xec0;
 /// A mode that gives others nothing that they can use, and that no program has cause to choose.
 const UNFINISHED: u32 = 0o601;
@@ -37,6 +41,14 @@ shared_struct! {
         capacity: AtomicU64,
         cursor: AtomicU64,
     }
+}
+
+/// What a trailer says.
+#[derive(Clone, Copy)]
+pub struct Description {
+    /// The bytes that records may use.
+    pub capacity: u64,
+    pub is_persistent: bool,
 }
 
 fn trailer_offset(region: &Region) -> usize {
@@ -64,10 +76,10 @@ fn segment_size(capacity: u64, unit: u64) -> u64 {
     (capacity + size_of::<Trailer>() as u64 + short_by).next_multiple_of(unit.max(4096)) - short_by
 }
 
-/// Makes and attaches a segment for `capacity` bytes of records, unless the key is taken.
+/// Makes and attaches a segment, unless the key is taken.
 pub fn create(
     key: i32,
-    capacity: u64,
+    Description { capacity, is_persistent }: Description,
     permissions: Permissions,
     huge: HugePages,
 ) -> Result<Option<(Segment, Region)>> {
@@ -77,7 +89,7 @@ pub fn create(
         let region = segment.attach(true).context(|| "cannot attach it")?;
         huge.take_page(&region, trailer_offset(&region))?;
         let trailer = region.get::<Trailer>(trailer_offset(&region));
-        trailer.version.store(VERSION, Relaxed);
+        trailer.version.store(if is_persistent { PERSISTENT } else { ORDINARY }, Relaxed);
         trailer.id.store(segment.0 as u32, Relaxed);
         trailer.capacity.store(capacity, Relaxed);
         trailer.magic.store(MAGIC, Release);
@@ -87,14 +99,22 @@ pub fn create(
     finish().inspect_err(|_| drop(segment.remove()))
 }
 
-/// The capacity of an attached segment, if it is ours.
-pub fn capacity(segment: Segment, region: &Region) -> Result<Option<u64>> {
-    /// By a copy, since some processors cannot load 64 bits atomically from read-only memory.
-    fn field<const N: usize>(region: &Region, offset: usize) -> [u8; N] {
-        let mut bytes = [0; N];
-        region.read(trailer_offset(region) + offset, bytes.as_mut_slice().into());
-        bytes
-    }
+/// By a copy, since some processors cannot load 64 bits atomically from read-only memory.
+fn field<const N: usize>(region: &Region, offset: usize) -> [u8; N] {
+    let mut bytes = [0; N];
+    region.read(trailer_offset(region) + offset, bytes.as_mut_slice().into());
+    bytes
+}
+
+/// Where the cursor stands, in an arena that may be read-only.
+pub fn used(region: &Region) -> u64 {
+    let read = || u64::from_ne_bytes(field(region, offset_of!(Trailer, cursor)));
+    // A copy that a writer interrupts may mix two values, which a second copy shows.
+    std::iter::repeat_with(|| (read(), read())).find(|(a, b)| a == b).map_or(0, |(used, _)| used)
+}
+
+/// What the trailer of an attached segment says, if it is ours.
+pub fn describe(segment: Segment, region: &Region) -> Result<Option<Description>> {
     if !has_signature(region.len() as u64)
         || field(region, offset_of!(Trailer, magic)) != MAGIC.to_ne_bytes()
         || field(region, offset_of!(Trailer, id)) != segment.0.to_ne_bytes()
@@ -103,14 +123,14 @@ pub fn capacity(segment: Segment, region: &Region) -> Result<Option<u64>> {
     }
     let version = u32::from_ne_bytes(field(region, offset_of!(Trailer, version)));
     ensure!(
-        version <= VERSION,
+        version <= PERSISTENT,
         Unsupported,
         "it has format {version}, from a later mapmoor than this one"
     );
     let capacity = u64::from_ne_bytes(field(region, offset_of!(Trailer, capacity)));
     let fits = capacity <= trailer_offset(region) as u64;
-    ensure!(version == VERSION && fits, Corrupt, "its trailer holds junk");
-    Ok(Some(capacity))
+    ensure!(version >= ORDINARY && fits, Corrupt, "its trailer holds junk");
+    Ok(Some(Description { capacity, is_persistent: version == PERSISTENT }))
 }
 
 #[cfg(test)]

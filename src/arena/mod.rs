@@ -30,6 +30,8 @@ use crate::{HugePages, Result, range};
 
 /// How many bytes of pages a writer takes at once.
 const STRIDE: usize = 256 << 10;
+/// A segment starts at a multiple of this in every process.
+const MAX_ALIGNMENT: u64 = 4096;
 
 /// Options for making or attaching to an [`Arena`].
 #[derive(Clone, Debug, Default)]
@@ -41,18 +43,23 @@ pub struct Options {
     pub read_only: bool,
     /// Makes [`Arena::create`] take any free key if the given one is in use, instead of attaching.
     pub key_is_hint: bool,
+    /// Makes [`Arena::create`] fail if the given key is in use, instead of attaching.
+    pub exclusive: bool,
+    /// Makes a new arena stay, with nobody attached, until it is deleted or the machine restarts.
+    pub persistent: bool,
     /// Whether a new arena has huge pages. By default `MAPMOOR_HUGE_PAGES`, or off.
     pub huge_pages: Option<HugePages>,
 }
 
-/// An attached arena. Dropping it detaches, and in its creator also deletes it.
+/// An attached arena. Dropping it detaches, and in its creator also deletes it, unless it is
+/// persistent.
 pub struct Arena {
     region: Region,
     segment: Segment,
     key: i32,
     size: u64,
     /// What our trailer says, if the segment has one. `size` may be less.
-    capacity: Option<u64>,
+    description: Option<format::Description>,
     creator: Option<Generation>,
 }
 
@@ -70,24 +77,84 @@ impl Arena {
     /// Appends a record, and gives its offset. Any number of threads and processes may at once.
     #[inline]
     pub fn insert(&self, record: &[u8]) -> Result<u64> {
-        let insert = || {
-            ensure!(!record.is_empty(), InvalidArgument, "a record cannot be empty");
-            ensure!(self.region.is_writable(), Denied, "it is attached read-only");
-            let capacity = self.capacity.ok_or_else(|| {
-                error!(
-                    Unsupported,
-                    "mapmoor did not make it, or its trailer is lost, so its free space is unknown"
-                )
-            })?;
-            format::cursor(&self.region, capacity).advance(record.len() as u64, self.size)
+        let offset = self.take(record.len() as u64, 1);
+        let offset = offset.context(|| format!("cannot insert into {}", label(self.key)))?;
+        self.region.write(offset as usize, record);
+        Ok(offset)
+    }
+
+    /// Takes room for a record, to fill in place and then commit. Gives its offset and its address,
+    /// which are multiples of `alignment`: a power of two up to 4096.
+    #[inline]
+    pub fn reserve(&self, size: u64, alignment: u64) -> Result<(u64, NonNull<u8>)> {
+        let reserve = || {
+            ensure!(
+                alignment.is_power_of_two() && alignment <= MAX_ALIGNMENT,
+                InvalidArgument,
+                "the alignment {alignment} is not a power of two up to {MAX_ALIGNMENT}"
+            );
+            self.take(size, alignment)
         };
-        let offset = insert().context(|| format!("cannot insert into {}", label(self.key)))?;
-        let (start, end) = (offset as usize, offset as usize + record.len());
+        let offset = reserve().context(|| format!("cannot reserve in {}", label(self.key)))?;
+        Ok((offset, self.region.at(offset as usize, size as usize)))
+    }
+
+    /// Ends, once, a reservation of `reserved` bytes at `offset`, whose record has `size` bytes. The
+    /// rest is free again, unless another record has been put after it.
+    pub fn commit(&self, offset: u64, reserved: u64, size: u64) -> Result<()> {
+        let commit = || {
+            let cursor = self.cursor()?;
+            let room = range::within(offset, reserved, self.used()?)?;
+            ensure!(
+                size <= reserved,
+                OutOfRange,
+                "{size} bytes are more than the {reserved} reserved"
+            );
+            cursor.give_back(offset + size..room.end);
+            Ok(())
+        };
+        commit().context(|| format!("cannot commit to {}", label(self.key)))
+    }
+
+    /// The bytes that all writers have taken, with padding and records that are still being written.
+    pub fn used(&self) -> Result<u64> {
+        let used = || {
+            let (capacity, used) = (self.capacity()?, format::used(&self.region));
+            ensure!(used <= capacity, Corrupt, "its cursor holds junk");
+            Ok(used)
+        };
+        used().context(|| format!("cannot tell how full {} is", label(self.key)))
+    }
+
+    #[inline]
+    fn take(&self, size: u64, alignment: u64) -> Result<u64> {
+        ensure!(size > 0, InvalidArgument, "a record cannot be empty");
+        let offset = self.cursor()?.advance(size, alignment, self.size)?;
+        let (start, end) = (offset as usize, (offset + size) as usize);
         if start / STRIDE != end / STRIDE {
             self.prefault(start / STRIDE + 1..end / STRIDE + 2);
         }
-        self.region.write(start, record);
         Ok(offset)
+    }
+
+    #[inline]
+    fn cursor(&self) -> Result<cursor::Cursor<'_>> {
+        ensure!(self.region.is_writable(), Denied, "it is attached read-only");
+        Ok(format::cursor(&self.region, self.capacity()?))
+    }
+
+    #[inline]
+    fn capacity(&self) -> Result<u64> {
+        self.description.map(|it| it.capacity).ok_or_else(|| {
+            error!(
+                Unsupported,
+                "mapmoor did not make it, or its trailer is lost, so its free space is unknown"
+            )
+        })
+    }
+
+    fn is_persistent(&self) -> bool {
+        self.description.is_some_and(|it| it.is_persistent)
     }
 
     /// Whoever enters a stride takes the pages of the next, so that no writer stops for each page.
@@ -120,13 +187,15 @@ impl Arena {
         Ok(self.region.at(offset as usize, size as usize))
     }
 
-    /// Frees the key, which only the creator may. Handles that are attached, this one too, go on.
+    /// Frees the key, which only the creator may, or any writer of a persistent arena. Handles that
+    /// are attached, this one too, go on.
     pub fn delete(&self) -> Result<()> {
         let delete = || {
             ensure!(
-                self.creator.is_some_and(Generation::is_current),
+                self.creator.is_some_and(Generation::is_current)
+                    || self.is_persistent() && self.region.is_writable(),
                 Denied,
-                "only its creator may"
+                "only its creator may, or a writer if it is persistent"
             );
             // The id cannot have passed to another segment while this one is attached.
             Ok(self.segment.remove()?)
@@ -137,7 +206,9 @@ impl Arena {
 
 impl Drop for Arena {
     fn drop(&mut self) {
-        let _ = self.delete();
+        if !self.is_persistent() {
+            let _ = self.delete();
+        }
     }
 }
 

@@ -3,8 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
+use super::format::Description;
 use super::{Arena, Options, format, label, sweep};
-use crate::error::{Context, ensure};
+use crate::error::{Context, ensure, error};
 use crate::log::{self, log};
 use crate::segment::access::Permissions;
 use crate::segment::name::random_key;
@@ -24,6 +25,7 @@ const CREATION_TIME: Duration = Duration::from_secs(2);
 enum IfTaken {
     Attach,
     ChooseAnother,
+    Fail,
 }
 
 impl Arena {
@@ -32,7 +34,11 @@ impl Arena {
     /// If the key is in use, this attaches instead, and the handle is not the creator's.
     pub fn create(key: i32, size: u64, options: &Options) -> Result<Self> {
         let is_hint = key == 0 || options.key_is_hint;
-        let if_taken = if is_hint { IfTaken::ChooseAnother } else { IfTaken::Attach };
+        let if_taken = match (is_hint, options.exclusive) {
+            (true, _) => IfTaken::ChooseAnother,
+            (false, true) => IfTaken::Fail,
+            (false, false) => IfTaken::Attach,
+        };
         let key = if key == 0 { random_key()? } else { key };
         Self::make(key, size, options, if_taken).context(|| format!("cannot create {}", label(key)))
     }
@@ -59,17 +65,25 @@ impl Arena {
     fn make(mut key: i32, size: u64, options: &Options, if_taken: IfTaken) -> Result<Self> {
         ensure!(size > 0, InvalidArgument, "the size is 0");
         ensure!(!options.read_only, InvalidArgument, "its creator cannot be read-only");
+        ensure!(
+            sysv::CAN_OUTLIVE_CREATOR || !options.persistent,
+            Unsupported,
+            "on this system an arena cannot outlive its creator"
+        );
         range::addressable(size)?;
+        let description = Description { capacity: size, is_persistent: options.persistent };
         let permissions = options.permissions()?;
         let huge_pages = HugePages::or_default(options.huge_pages)?;
         log::check_setting()?;
         log!("{}: creating {}", label(key), Bytes(size));
         sweep::reclaim_own();
         loop {
-            if let Some((segment, region)) = format::create(key, size, permissions, huge_pages)? {
-                let (capacity, creator) = (Some(size), Some(Generation::current()));
-                let arena = Self { region, segment, key, size, capacity, creator };
-                return huge_pages.apply(&arena.region, &label(key)).map(|()| arena);
+            if let Some((segment, region)) =
+                format::create(key, description, permissions, huge_pages)?
+            {
+                huge_pages.apply(&region, &label(key)).inspect_err(|_| drop(segment.remove()))?;
+                let (description, creator) = (Some(description), Some(Generation::current()));
+                return Ok(Self { region, segment, key, size, description, creator });
             }
             let attached = match (holder_of(key), if_taken) {
                 (Ok(None), _) => continue,
@@ -81,7 +95,12 @@ impl Arena {
                 (Ok(Some(segment)), IfTaken::Attach) => {
                     Self::join(segment, key, size, options, permissions)
                 }
-                (Err(error), IfTaken::Attach) => Err(error),
+                (Ok(Some(_)), IfTaken::Fail) => Err(error!(
+                    InUse,
+                    "some process is still attached to its segment, or that is persistent or not \
+                     mapmoor's; end its users, delete it, or choose another key"
+                )),
+                (Err(error), _) => Err(error),
             };
             // Not found means that the segment went away meanwhile, which frees the key.
             if !attached.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
@@ -101,7 +120,9 @@ impl Arena {
         let status = segment.status()?;
         permissions.check_owner(status.owner, status.mode)?;
         log!("{}: in use; attaching instead", label(key));
-        Self::open(segment, key, size, options)
+        let arena = Self::open(segment, key, size, options)?;
+        ensure!(arena.is_persistent() || !options.persistent, Mismatch, "it is not persistent");
+        Ok(arena)
     }
 
     fn open(segment: Segment, key: i32, size: u64, options: &Options) -> Result<Self> {
@@ -111,8 +132,8 @@ impl Arena {
             || segment.status(),
             |status| status.as_ref().is_ok_and(format::is_unfinished),
         )?;
-        let capacity = format::capacity(segment, &region)?;
-        let room = capacity.unwrap_or(region.len() as u64);
+        let description = format::describe(segment, &region)?;
+        let room = description.map_or(region.len() as u64, |it| it.capacity);
         ensure!(
             size <= room,
             Mismatch,
@@ -121,7 +142,7 @@ impl Arena {
             Bytes(size)
         );
         let size = if size == 0 { room } else { size };
-        Ok(Self { region, segment, key, size, capacity, creator: None })
+        Ok(Self { region, segment, key, size, description, creator: None })
     }
 }
 

@@ -1,31 +1,23 @@
 //! Finding the arenas on this machine, and reclaiming the stale ones.
 //!
-//! A creator stays attached, so a finished arena that nobody is attached to is stale. An unfinished
-//! one is stale only if its creator has also ended.
-//!
-//! To read the trailer that proves a segment ours, a process must attach, and then looks just like
-//! a user of it. That must not make another process's `create` join a crashed job's arena. So
-//! whoever only inspects holds the table lock shared, and whoever wants a key holds it exclusively.
-//! On Linux that lock is a `flock` on the IPC namespace.
+//! A creator stays attached, so a finished arena that nobody is attached to is stale, unless it is
+//! persistent. An unfinished one is stale only if its creator has also ended.
+//! `segment/table.rs` says why inspecting one takes a lock.
 #![forbid(unsafe_code)]
 
-use std::fs::File;
-use std::io;
 use std::time::Duration;
 
 use super::format;
-use crate::error::{Context, ensure};
+use crate::error::ensure;
+use crate::segment::table::{self, LOCK_TIME, remove};
 use crate::segment::throttle::Throttle;
 use crate::sys::deadline::Deadline;
-use crate::sys::descriptor::CloseOnFork;
 use crate::sys::portable::if_found;
 use crate::sys::shared_types::Status;
-use crate::sys::sysv::{self, Segment};
+use crate::sys::sysv::Segment;
 use crate::sys::user;
 use crate::{Result, liveness};
 
-/// How long to wait for the table lock, whose holder may be stopped.
-const LOCK_TIME: Duration = Duration::from_secs(5);
 /// How long an arena whose creator has ended must stay attached to count as in use. Release 1.0
 /// inspects without the lock, for far less than this.
 const ORPHAN_TIME: Duration = Duration::from_millis(20);
@@ -40,7 +32,7 @@ pub struct Found {
 /// Every arena that this user may look at. Changes nothing.
 pub fn list() -> Result<Vec<Found>> {
     let examine = |segment| {
-        let _lock = lock_table(false, LOCK_TIME);
+        let _lock = table::lock(false, LOCK_TIME);
         examine(segment).ok()?
     };
     Ok(candidates()?.filter_map(examine).collect())
@@ -49,7 +41,7 @@ pub fn list() -> Result<Vec<Found>> {
 /// Removes the stale arenas. Gives each one, with whether it could be removed.
 pub fn remove_stale() -> Result<Vec<(Found, Result<()>)>> {
     let remove = |segment| {
-        let _lock = lock_table(false, LOCK_TIME);
+        let _lock = table::lock(false, LOCK_TIME);
         Some((find_stale(segment).ok()??, remove(segment)))
     };
     Ok(candidates()?.filter_map(remove).collect())
@@ -64,7 +56,7 @@ pub(super) fn reclaim_own() {
     };
     THROTTLE.run(|| {
         for segment in candidates().into_iter().flatten().filter(is_own_and_unattached) {
-            match lock_table(false, Duration::ZERO) {
+            match table::lock(false, Duration::ZERO) {
                 Ok(None) => break,
                 _lock => drop(reclaim(segment)),
             }
@@ -78,7 +70,7 @@ pub(super) fn free_key(segment: Segment) -> Result<bool> {
     if !format::has_signature(status.size) {
         return Ok(false);
     }
-    let lock = lock_table(true, LOCK_TIME);
+    let lock = table::lock(true, LOCK_TIME);
     let is_orphan = liveness::has_ended(status.creator_pid);
     let is_kept = |outcome: &Result<bool>| is_orphan && matches!(outcome, Ok(false));
     let was_removed = Deadline::after(ORPHAN_TIME).retry(|| reclaim(segment), is_kept)?;
@@ -90,16 +82,9 @@ pub(super) fn free_key(segment: Segment) -> Result<bool> {
     Ok(was_removed)
 }
 
-/// `None` if the time ran out. An error means that the system has no such lock; callers go on.
-fn lock_table(is_exclusive: bool, limit: Duration) -> io::Result<Option<CloseOnFork<File>>> {
-    Deadline::after(limit).retry(|| sysv::try_lock_table(is_exclusive), |it| matches!(it, Ok(None)))
-}
-
 /// Every segment that is sized like an arena.
 fn candidates() -> Result<impl Iterator<Item = Segment>> {
-    let all = if_found(sysv::all()).context(|| "cannot list System V segments")?;
-    let all = all.into_iter().flatten();
-    Ok(all.filter(|&(_, size)| format::has_signature(size)).map(|(segment, _)| segment))
+    table::sized(format::has_signature)
 }
 
 /// Gives `None` if the segment is not ours, or is gone.
@@ -111,8 +96,11 @@ fn examine(segment: Segment) -> Result<Option<Found>> {
         return Ok(Some(Found { status, capacity: status.size, is_stale }));
     }
     let Some(region) = if_found(segment.attach(false))? else { return Ok(None) };
-    let capacity = format::capacity(segment, &region)?;
-    Ok(capacity.map(|capacity| Found { status, capacity, is_stale: is_unattached }))
+    Ok(format::describe(segment, &region)?.map(|it| Found {
+        status,
+        capacity: it.capacity,
+        is_stale: is_unattached && !it.is_persistent,
+    }))
 }
 
 fn find_stale(segment: Segment) -> Result<Option<Found>> {
@@ -122,10 +110,6 @@ fn find_stale(segment: Segment) -> Result<Option<Found>> {
     }
     // Asked again at the end, in case a reader has come meanwhile.
     Ok(examine(segment)?.filter(|found| found.is_stale && is_unattached()))
-}
-
-fn remove(segment: Segment) -> Result<()> {
-    if_found(segment.remove()).map(drop).context(|| "cannot remove it")
 }
 
 /// Removes a segment if it is ours and stale, and says whether it did.

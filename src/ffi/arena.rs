@@ -14,6 +14,12 @@ pub struct mapmoor_arena(Arena);
 pub const MAPMOOR_ARENA_READ_ONLY: u32 = 1;
 /// Makes `mapmoor_arena_create` take any free key if the given one is in use, instead of attaching.
 pub const MAPMOOR_ARENA_KEY_IS_HINT: u32 = 2;
+/// Makes `mapmoor_arena_create` fail with `MAPMOOR_ERROR_IN_USE` if the given key is in use, instead
+/// of attaching.
+pub const MAPMOOR_ARENA_EXCLUSIVE: u32 = 4;
+/// Makes a new arena stay, with nobody attached, until `mapmoor_arena_delete` or until the machine
+/// restarts. Not on Windows.
+pub const MAPMOOR_ARENA_PERSISTENT: u32 = 8;
 
 /// Options for making or attaching to an arena. A field that is 0 takes its default.
 #[repr(C)]
@@ -32,10 +38,24 @@ pub struct mapmoor_arena_options {
 
 impl mapmoor_arena_options {
     fn read(self) -> Result<Options> {
-        let [read_only, key_is_hint] =
-            args::flags(self.flags, [MAPMOOR_ARENA_READ_ONLY, MAPMOOR_ARENA_KEY_IS_HINT])?;
+        let [read_only, key_is_hint, exclusive, persistent] = args::flags(
+            self.flags,
+            [
+                MAPMOOR_ARENA_READ_ONLY,
+                MAPMOOR_ARENA_KEY_IS_HINT,
+                MAPMOOR_ARENA_EXCLUSIVE,
+                MAPMOOR_ARENA_PERSISTENT,
+            ],
+        )?;
         let huge_pages = super::hugepage::huge_pages(self.huge_pages)?;
-        Ok(Options { mode: args::nonzero(self.mode), read_only, key_is_hint, huge_pages })
+        Ok(Options {
+            mode: args::nonzero(self.mode),
+            read_only,
+            key_is_hint,
+            exclusive,
+            persistent,
+            huge_pages,
+        })
     }
 }
 
@@ -142,6 +162,55 @@ pub unsafe extern "C" fn mapmoor_arena_insert(
     })
 }
 
+/// Takes room for a record, to fill in place and then commit. `*offset` and `*data` are multiples of
+/// `alignment`: a power of two up to 4096. Any number of threads and processes may reserve at once.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mapmoor_arena_reserve(
+    arena: *mut mapmoor_arena,
+    size: u64,
+    alignment: u64,
+    offset: *mut u64,
+    data: *mut *mut c_void,
+) -> mapmoor_status {
+    quick_guard(|| {
+        // SAFETY: the caller passes a live handle and writable pointers, or NULL.
+        let (arena, offset, data) =
+            unsafe { (handle(arena, "arena")?, out(offset, "offset")?, out(data, "data")?) };
+        let room = arena.0.reserve(size, alignment)?;
+        offset.write(room.0);
+        data.write(room.1.as_ptr().cast());
+        Ok(())
+    })
+}
+
+/// Ends, once, a reservation of `reserved` bytes at `offset`, whose record has `size` bytes, or 0 to
+/// abandon it. The rest is free again, unless another record has been put after it. Thread-safe.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mapmoor_arena_commit(
+    arena: *mut mapmoor_arena,
+    offset: u64,
+    reserved: u64,
+    size: u64,
+) -> mapmoor_status {
+    // SAFETY: the caller passes a live handle, or NULL.
+    quick_guard(|| unsafe { handle(arena, "arena")? }.0.commit(offset, reserved, size))
+}
+
+/// Gives the bytes that all writers have taken, with padding and records that are still being
+/// written. Thread-safe.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mapmoor_arena_used(
+    arena: *const mapmoor_arena,
+    used: *mut u64,
+) -> mapmoor_status {
+    quick_guard(|| {
+        // SAFETY: the caller passes a live handle and a writable pointer, or NULL.
+        let (arena, used) = unsafe { (handle(arena, "arena")?, out(used, "used")?) };
+        used.write(arena.0.used()?);
+        Ok(())
+    })
+}
+
 /// Copies the `size` bytes at `offset` to `data`. Thread-safe.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapmoor_arena_get(
@@ -173,16 +242,16 @@ pub unsafe extern "C" fn mapmoor_arena_view(
     })
 }
 
-/// Frees the key, which only the creator may. Handles that are attached, this one too, go on
-/// working. Thread-safe.
+/// Frees the key, which only the creator may, or any writer of a persistent arena. Handles that are
+/// attached, this one too, go on working. Thread-safe.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapmoor_arena_delete(arena: *mut mapmoor_arena) -> mapmoor_status {
     // SAFETY: the caller passes a live handle, or NULL.
     guard(|| unsafe { handle(arena, "arena")? }.0.delete())
 }
 
-/// Detaches and frees the handle; in the creator, deletes the arena too. NULL does nothing. No
-/// other thread may be using the handle.
+/// Detaches and frees the handle; in the creator, deletes the arena too, unless it is persistent.
+/// NULL does nothing. No other thread may be using the handle.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapmoor_arena_close(arena: *mut mapmoor_arena) {
     // SAFETY: the caller gives up a live handle, or passes NULL.

@@ -50,12 +50,18 @@ pub(super) fn nonzero<T: Default + PartialEq>(value: T) -> Option<T> {
     (value != T::default()).then_some(value)
 }
 
-/// Reads a timeout in milliseconds.
+/// Reads a timeout in milliseconds, for which 0 means the default.
 pub(super) fn timeout(milliseconds: u32) -> Option<Duration> {
-    nonzero(milliseconds).map(|milliseconds| match milliseconds {
+    nonzero(milliseconds).map(wait)
+}
+
+/// Reads one for which 0 means not to wait.
+#[inline]
+pub(super) fn wait(milliseconds: u32) -> Duration {
+    match milliseconds {
         MAPMOOR_FOREVER => Duration::MAX,
         _ => Duration::from_millis(milliseconds.into()),
-    })
+    }
 }
 
 /// Tells which of the `known` flags are set, and refuses any other.

@@ -9,6 +9,8 @@ mod args;
 mod cache;
 mod hugepage;
 mod loader;
+mod queue;
+mod segment;
 mod sharedfp;
 mod shm;
 mod status;

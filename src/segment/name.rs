@@ -30,7 +30,7 @@ pub fn random_key() -> Result<i32> {
     random().map(u32::from_ne_bytes).map(key_from)
 }
 
-fn random<const N: usize>() -> Result<[u8; N]> {
+pub fn random<const N: usize>() -> Result<[u8; N]> {
     portable::random().context(|| "cannot get random bytes")
 }
 
@@ -39,7 +39,7 @@ fn key_from(bits: u32) -> i32 {
     (bits >> 1).max(1) as i32
 }
 
-fn check(name: &[u8]) -> Result<Vec<u8>> {
+pub fn check(name: &[u8]) -> Result<Vec<u8>> {
     ensure!(!name.is_empty(), InvalidArgument, "the name is empty");
     let len = name.len();
     ensure!(len <= MAX_NAME, OutOfRange, "the name has {len} bytes; the limit is {MAX_NAME}");

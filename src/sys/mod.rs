@@ -18,6 +18,8 @@ mod android;
 mod darwin;
 #[cfg(linux_kernel)]
 mod linux;
+#[cfg(not(target_os = "linux"))]
+pub mod no_transient;
 #[cfg(not(linux_kernel))]
 pub mod polling_futex;
 #[cfg(unix)]
@@ -32,7 +34,7 @@ use linux as os;
 pub use out_buffer::OutBuffer;
 pub use port::{
     cache, descriptor, file, file_map, futex, huge, huge_facts, lock, meeting, memory, peer, posix,
-    process, shared_file, sysv, thread, user,
+    process, shared_file, sysv, thread, transient, user,
 };
 #[cfg(windows)]
 use windows as os;

@@ -326,6 +326,8 @@ port! {
 
     /// System V segments. A call on one that has been removed fails with `NotFound`.
     mod sysv {
+        /// Whether one stays when no process has it.
+        const CAN_OUTLIVE_CREATOR: bool;
         /// What `ftok` makes of a file.
         fn key_of(path: &Path, project: u8) -> Result<i32>;
         /// A number that is equal in processes to which a key means the same.
@@ -351,6 +353,27 @@ port! {
             fn attach(this: Segment, writable: bool) -> Result<Region>;
             /// Frees the key now, and the memory when the last process detaches.
             fn remove(this: Segment) -> Result<()>;
+        }
+    }
+
+    /// System V segments that are removed at birth, and so go with their last holder.
+    mod transient {
+        /// Fails unless a process can attach to a segment that has been removed.
+        fn check_support() -> Result<()>;
+        /// The segment whose id this is, if there is one.
+        fn by_id(id: i32) -> Result<sysv::Segment>;
+        /// Maps the first `len` bytes, in whole pages of the segment's, at exactly this address.
+        /// `AddrInUse` if any of that range is taken.
+        fn attach_at(segment: sysv::Segment, address: usize, len: usize, writable: bool)
+            -> Result<Region>;
+        /// Numbered marks on a segment, which the system clears when whoever set them ends. Several
+        /// may set the same one. Forked children do not keep them, and may only clear and drop this.
+        struct Marks {
+            fn open(segment: sysv::Segment) -> Result<Marks>;
+            fn set(this: &Marks, mark: u32) -> Result<()>;
+            fn clear(this: &Marks, mark: u32);
+            /// Whether another `Marks`, of any process, has set it.
+            fn is_set_by_another(this: &Marks, mark: u32) -> Result<bool>;
         }
     }
 

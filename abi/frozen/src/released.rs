@@ -5,6 +5,8 @@ use std::ffi::*;
 pub enum mapmoor_arena {}
 pub const MAPMOOR_ARENA_READ_ONLY: u32 = 1;
 pub const MAPMOOR_ARENA_KEY_IS_HINT: u32 = 2;
+pub const MAPMOOR_ARENA_EXCLUSIVE: u32 = 4;
+pub const MAPMOOR_ARENA_PERSISTENT: u32 = 8;
 #[repr(C)]
 pub struct mapmoor_arena_options {
     pub struct_size: u32,
@@ -65,6 +67,30 @@ pub struct mapmoor_loader_buffer {
 pub const MAPMOOR_VERSION_MAJOR: u32 = 1;
 pub const MAPMOOR_VERSION_MINOR: u32 = 1;
 pub const MAPMOOR_VERSION_PATCH: u32 = 0;
+pub enum mapmoor_queue {}
+pub const MAPMOOR_QUEUE_EXCLUSIVE: u32 = 1;
+pub const MAPMOOR_QUEUE_PRODUCER: u32 = 2;
+pub const MAPMOOR_QUEUE_KEEP_WAITING: u32 = 4;
+#[repr(C)]
+pub struct mapmoor_queue_options {
+    pub struct_size: u32,
+    pub flags: u32,
+    pub huge_pages: u32,
+    pub timeout_ms: u32,
+}
+pub enum mapmoor_segment {}
+pub const MAPMOOR_SEGMENT_EXCLUSIVE: u32 = 1;
+pub const MAPMOOR_SEGMENT_READ_ONLY: u32 = 2;
+pub const MAPMOOR_SEGMENT_LAZY: u32 = 4;
+pub const MAPMOOR_TOKEN_SIZE: usize = 40;
+#[repr(C)]
+pub struct mapmoor_segment_options {
+    pub struct_size: u32,
+    pub flags: u32,
+    pub huge_pages: u32,
+    pub timeout_ms: u32,
+    pub address: *mut c_void,
+}
 pub enum mapmoor_sharedfp {}
 pub const MAPMOOR_SHAREDFP_READ_ONLY: u32 = 1;
 pub const MAPMOOR_SHAREDFP_WRITE_ONLY: u32 = 2;
@@ -148,6 +174,20 @@ extern "C" {
         size: u64,
         offset: *mut u64,
     ) -> mapmoor_status;
+    pub fn mapmoor_arena_reserve(
+        arena: *mut mapmoor_arena,
+        size: u64,
+        alignment: u64,
+        offset: *mut u64,
+        data: *mut *mut c_void,
+    ) -> mapmoor_status;
+    pub fn mapmoor_arena_commit(
+        arena: *mut mapmoor_arena,
+        offset: u64,
+        reserved: u64,
+        size: u64,
+    ) -> mapmoor_status;
+    pub fn mapmoor_arena_used(arena: *const mapmoor_arena, used: *mut u64) -> mapmoor_status;
     pub fn mapmoor_arena_get(
         arena: *const mapmoor_arena,
         offset: u64,
@@ -236,6 +276,83 @@ extern "C" {
     ) -> mapmoor_status;
     pub fn mapmoor_loader_close(loader: *mut mapmoor_loader);
     pub fn mapmoor_version() -> *const c_char;
+    pub fn mapmoor_queue_create(
+        name: *const c_char,
+        capacity: u64,
+        options: *const mapmoor_queue_options,
+        queue: *mut *mut mapmoor_queue,
+    ) -> mapmoor_status;
+    pub fn mapmoor_queue_attach(
+        name_or_token: *const c_char,
+        options: *const mapmoor_queue_options,
+        queue: *mut *mut mapmoor_queue,
+    ) -> mapmoor_status;
+    pub fn mapmoor_queue_token(
+        queue: *const mapmoor_queue,
+        token: *mut *const c_char,
+    ) -> mapmoor_status;
+    pub fn mapmoor_queue_capacity(
+        queue: *const mapmoor_queue,
+        capacity: *mut u64,
+    ) -> mapmoor_status;
+    pub fn mapmoor_queue_reserve(
+        queue: *mut mapmoor_queue,
+        size: u64,
+        timeout_ms: u32,
+        data: *mut *mut c_void,
+    ) -> mapmoor_status;
+    pub fn mapmoor_queue_commit(
+        queue: *mut mapmoor_queue,
+        data: *mut c_void,
+        size: u64,
+    ) -> mapmoor_status;
+    pub fn mapmoor_queue_receive(
+        queue: *mut mapmoor_queue,
+        timeout_ms: u32,
+        data: *mut *mut c_void,
+        size: *mut u64,
+    ) -> mapmoor_status;
+    pub fn mapmoor_queue_release(queue: *mut mapmoor_queue, data: *const c_void) -> mapmoor_status;
+    pub fn mapmoor_queue_close(queue: *mut mapmoor_queue);
+    pub fn mapmoor_segment_create(
+        name: *const c_char,
+        size: u64,
+        options: *const mapmoor_segment_options,
+        segment: *mut *mut mapmoor_segment,
+    ) -> mapmoor_status;
+    pub fn mapmoor_segment_attach(
+        name_or_token: *const c_char,
+        options: *const mapmoor_segment_options,
+        segment: *mut *mut mapmoor_segment,
+    ) -> mapmoor_status;
+    pub fn mapmoor_segment_data(
+        segment: *const mapmoor_segment,
+        data: *mut *mut c_void,
+    ) -> mapmoor_status;
+    pub fn mapmoor_segment_size(segment: *const mapmoor_segment, size: *mut u64) -> mapmoor_status;
+    pub fn mapmoor_segment_token(
+        segment: *const mapmoor_segment,
+        token: *mut *const c_char,
+    ) -> mapmoor_status;
+    pub fn mapmoor_segment_creator(
+        segment: *const mapmoor_segment,
+        is_this_handle: *mut bool,
+        pid: *mut u32,
+    ) -> mapmoor_status;
+    pub fn mapmoor_segment_unlink(segment: *mut mapmoor_segment) -> mapmoor_status;
+    pub fn mapmoor_segment_lock(
+        segment: *mut mapmoor_segment,
+        timeout_ms: u32,
+        owner_died: *mut bool,
+    ) -> mapmoor_status;
+    pub fn mapmoor_segment_unlock(segment: *mut mapmoor_segment) -> mapmoor_status;
+    pub fn mapmoor_segment_wait(
+        segment: *mut mapmoor_segment,
+        timeout_ms: u32,
+        seen: *mut u64,
+    ) -> mapmoor_status;
+    pub fn mapmoor_segment_notify(segment: *mut mapmoor_segment) -> mapmoor_status;
+    pub fn mapmoor_segment_close(segment: *mut mapmoor_segment);
     pub fn mapmoor_sharedfp_open(
         path: *const c_char,
         name: *const c_char,

@@ -27,7 +27,7 @@ fn an_arena_gives_each_byte_once_and_refuses_only_what_does_not_fit() {
         let word = Rc::new(AtomicU64::new(0));
         let taken = ranks(3, &word, |word, rank| {
             let len = [3, 4, 6][rank as usize];
-            Cursor::new(word, 10).advance(len, 10).ok().map(|start| start..start + len)
+            Cursor::new(word, 10).advance(len, 1, 10).ok().map(|start| start..start + len)
         });
         assert_eq!(taken.iter().flatten().count(), 2);
         assert_tiled(taken, 0, word.load(Relaxed), 10);

@@ -12,5 +12,6 @@ pub mod shared_file;
 pub mod sysv_facts;
 pub mod user;
 
+pub use super::no_transient as transient;
 pub use super::polling_futex as futex;
 pub use super::unix::{cache, descriptor, file, file_map, process, sysv, thread};

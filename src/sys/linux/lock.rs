@@ -10,7 +10,7 @@ use super::shared_file;
 use crate::sys::fork::Generation;
 use crate::sys::unix::{descriptor, retry};
 
-fn lock(file: &File, command: i32, kind: i32, byte: u32) -> io::Result<libc::flock64> {
+pub(super) fn lock(file: &File, command: i32, kind: i32, byte: i64) -> io::Result<libc::flock64> {
     #[cfg(target_pointer_width = "64")]
     use libc::SYS_fcntl as FCNTL;
     #[cfg(target_pointer_width = "32")]
@@ -19,7 +19,7 @@ fn lock(file: &File, command: i32, kind: i32, byte: u32) -> io::Result<libc::flo
 
     // SAFETY: all zeros is a valid `flock64`.
     let mut range: libc::flock64 = unsafe { std::mem::zeroed() };
-    (range.l_type, range.l_start, range.l_len) = (kind as _, byte.into(), 1);
+    (range.l_type, range.l_start, range.l_len) = (kind as _, byte, 1);
     let outcome = retry(|| {
         // SAFETY: these commands take a `flock64`, in 32-bit processes too.
         nix::Error::result(unsafe { libc::syscall(FCNTL, file.as_raw_fd(), command, &mut range) })
@@ -33,14 +33,14 @@ fn lock(file: &File, command: i32, kind: i32, byte: u32) -> io::Result<libc::flo
 }
 
 pub fn try_lock(file: &File, byte: u32) -> io::Result<bool> {
-    match lock(file, libc::F_OFD_SETLK, libc::F_WRLCK, byte) {
+    match lock(file, libc::F_OFD_SETLK, libc::F_WRLCK, byte.into()) {
         Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(false),
         result => result.map(|_| true),
     }
 }
 
 pub fn unlock(file: &File, byte: u32) -> io::Result<()> {
-    lock(file, libc::F_OFD_SETLK, libc::F_UNLCK, byte).map(drop)
+    lock(file, libc::F_OFD_SETLK, libc::F_UNLCK, byte.into()).map(drop)
 }
 
 /// No descriptor keeps the lock, since children inherit those: only a mapping that they do not get.
@@ -67,7 +67,8 @@ impl LivenessLock {
     }
 
     pub fn is_held(file: &File, byte: u32) -> io::Result<bool> {
-        Ok(i32::from(lock(file, libc::F_OFD_GETLK, libc::F_WRLCK, byte)?.l_type) != libc::F_UNLCK)
+        Ok(i32::from(lock(file, libc::F_OFD_GETLK, libc::F_WRLCK, byte.into())?.l_type)
+            != libc::F_UNLCK)
     }
 }
 

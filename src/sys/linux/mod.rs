@@ -12,6 +12,8 @@ pub mod posix;
 pub mod shared_file;
 #[cfg(target_os = "linux")]
 pub mod sysv_facts;
+#[cfg(target_os = "linux")]
+pub mod transient;
 pub mod user;
 
 use std::io;
@@ -19,6 +21,8 @@ use std::os::unix::fs::MetadataExt;
 
 #[cfg(target_os = "android")]
 pub use super::android::posix;
+#[cfg(target_os = "android")]
+pub use super::no_transient as transient;
 pub use super::unix::{cache, descriptor, file, file_map, process, sysv, thread};
 
 /// The error for a system call that came with this release of Linux.

@@ -62,7 +62,7 @@ pub fn close_after_fork() {
     });
 }
 
-/// It lives within one call of the library, so a child has no thread that could use it.
+/// Its owner must not use it in a child: it lives within one call, or beside a `Generation`.
 pub struct CloseOnFork<T: AsRawFd> {
     opened: Option<T>,
     generation: Generation,

@@ -10,6 +10,8 @@ use crate::sys::region::Region;
 use crate::sys::shared_types::Status;
 use crate::sys::unsupported;
 
+pub const CAN_OUTLIVE_CREATOR: bool = false;
+
 fn refuse<T>() -> io::Result<T> {
     Err(unsupported("a System V segment, which an arena also is,"))
 }

@@ -36,7 +36,13 @@ impl Pages {
         map_aligned(length, alignment, map)
     }
 
-    fn map(hint: usize, length: usize, access: c_int, flags: c_int, fd: c_int) -> io::Result<Self> {
+    pub(in crate::sys) fn map(
+        hint: usize,
+        length: usize,
+        access: c_int,
+        flags: c_int,
+        fd: c_int,
+    ) -> io::Result<Self> {
         // SAFETY: without MAP_FIXED, a new mapping disturbs no other.
         let map =
             || Errno::result(unsafe { libc::mmap(pointer(hint), length, access, flags, fd, 0) });

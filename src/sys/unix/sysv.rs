@@ -14,6 +14,8 @@ pub use crate::sys::os::sysv_facts::{all, key_space, key_spaces_in_use, limits, 
 use crate::sys::region::Region;
 use crate::sys::shared_types::Status;
 
+pub const CAN_OUTLIVE_CREATOR: bool = true;
+
 /// A segment's id, which, unlike its key, passes to no later segment for a very long time.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Segment(pub i32);

@@ -7,6 +7,7 @@ use std::os::windows::io::{FromRawHandle, OwnedHandle};
 
 use windows_sys::Win32::Foundation::{HANDLE, INVALID_HANDLE_VALUE};
 
+pub use super::no_transient as transient;
 pub use super::polling_futex as futex;
 
 pub mod cache;

@@ -21,6 +21,8 @@ use crate::sys::region::{Region, shared_struct};
 use crate::sys::shared_types::Status;
 use crate::sys::unsupported;
 
+pub const CAN_OUTLIVE_CREATOR: bool = false;
+
 const HEADER: usize = 4096;
 const LIVE: u32 = u32::from_le_bytes(*b"mmV1");
 const REMOVED: u32 = 1;

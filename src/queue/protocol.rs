@@ -1,0 +1,227 @@
+//! How a queue's producers and consumers pass messages, when any of them may die at any step.
+//!
+//! Messages lie in the heap (`heap.rs`). The *list* is a ring of their lines, in the order of their
+//! commits, from `head` to `tail`. It has more entries than the heap can have blocks, so it is never
+//! full. Producers share one lock and consumers another. Each is held for a few stores, never while
+//! a user fills or reads. The stores are `Release` and in the order below, and each leaves a state
+//! that is valid, so whoever takes a lock from a dead owner simply goes on.
+//!
+//! | Call | Store | After a death here |
+//! |---|---|---|
+//! | Reserve | The header: `Reserved` by this holder | The block is reclaimed, unseen |
+//! | Commit | The list's entry at `tail` | The same; the entry is overwritten |
+//! | | The header: `Committed` at that index | The list does not lead to it, so it is reclaimed |
+//! | | `tail`, which publishes the message | It is delivered |
+//! | Receive | The header: `Received` by this holder | It is still at `head`, for the next consumer |
+//! | | `head`, which takes the message | It is reclaimed, and never delivered again |
+//! | Release | The header: `Free`, with no lock | Nothing is left to do |
+//!
+//! A producer reclaims when such a block is in its way. It does not have the consumers' lock, so it
+//! reads `head` with `Acquire` and then frees by a swap: if `head` has passed the block because a
+//! living consumer took it, that one changed the header first, and the swap fails.
+
+use std::sync::atomic::Ordering::*;
+use std::time::Duration;
+
+use super::heap::{Block, Heap, Line, State, Verdict, corrupt, lines_for};
+use crate::Result;
+use crate::error::{ensure, error};
+use crate::sync::{Event, Holders, Lock, Step};
+use crate::sys::region::shared_struct;
+use crate::sys::sync::AtomicU32;
+
+/// A lock is waited for at least this long, so that a short timeout does not take a busy queue for a
+/// full or an empty one.
+const LOCK_TIME: Duration = Duration::from_secs(1);
+
+shared_struct! {
+    /// Words that one side writes often, in a cache line of their own.
+    pub struct Side: 64 bytes {
+        /// The rover, or `head`.
+        next: AtomicU32,
+        /// That side's copy of `tail`. The consumers' may lag, and spares them a contended line.
+        tail: AtomicU32,
+    }
+}
+
+shared_struct! {
+    pub struct Control: 448 bytes {
+        producers_lock: Lock,
+        producers: Side,
+        consumers_lock: Lock,
+        consumers: Side,
+        committed: Event,
+        released: Event,
+        /// Not 0 once any handle has been a producer.
+        had_producer: AtomicU32,
+    }
+}
+
+/// How many entries the list needs. A message takes at least two lines.
+pub fn list_len(lines: u32) -> u32 {
+    lines / 2 + 1
+}
+
+/// A queue, as one holder sees it.
+pub struct Protocol<'a, H> {
+    pub control: &'a Control,
+    pub lines: &'a [Line],
+    pub list: &'a [AtomicU32],
+    pub holders: &'a H,
+}
+
+impl<H: Holders> Protocol<'_, H> {
+    /// Gives the line of a block for `size` bytes, or `None` if the time ran out.
+    #[inline]
+    pub fn reserve(&self, size: u64, timeout: Duration) -> Result<Option<u32>> {
+        let block = self.control.released.wait_for(timeout, |step| {
+            let judge =
+                |block| if step == Step::Spin { Ok(Verdict::Stop) } else { self.judge(block) };
+            let cut = || self.heap().cut(lines_for(size), self.holders.own(), judge);
+            self.locked(&self.control.producers_lock, timeout, cut)
+        });
+        Ok(block?.inspect(|&block| self.heap().set_size(block, size)).map(|block| block.at))
+    }
+
+    /// Publishes the first `size` bytes of the block at this line, and frees the rest.
+    #[inline]
+    pub fn commit(&self, at: u32, size: u64) -> Result<()> {
+        let (heap, tail) = (self.heap(), &self.control.producers.tail);
+        let block =
+            heap.block(at).ok().filter(|it| it.state == State::Reserved(self.holders.own()));
+        let block =
+            block.ok_or_else(|| error!(InvalidArgument, "this handle has not reserved it"))?;
+        let reserved = heap.size(block)?;
+        ensure!(size <= reserved, OutOfRange, "it has {size} bytes, but {reserved} were reserved");
+        heap.set_size(block, size);
+        let short = self.locked(&self.control.producers_lock, Duration::MAX, || {
+            let (short, index) = (heap.trim(block, lines_for(size)), tail.load(Relaxed));
+            self.entry(index)?.store(at, Release);
+            heap.store(Block { state: State::Committed(index), ..short });
+            tail.store(self.after(index), Release);
+            Ok(short)
+        })?;
+        self.control.committed.notify();
+        if short != block {
+            self.control.released.notify();
+        }
+        Ok(())
+    }
+
+    /// Gives the line and the size of the oldest message, or `None` if the time ran out.
+    /// `is_abandoned` tells that no producer lives.
+    #[inline]
+    pub fn receive(
+        &self,
+        timeout: Duration,
+        is_abandoned: impl Fn() -> bool,
+    ) -> Result<Option<(u32, u64)>> {
+        let Control { consumers, producers, .. } = self.control;
+        self.control.committed.wait_for(timeout, |step| {
+            let is_early = matches!(step, Step::Spin | Step::Yield);
+            let head = consumers.next.load(Relaxed);
+            if is_early && [consumers, producers].iter().all(|it| it.tail.load(Relaxed) == head) {
+                return Ok(None);
+            }
+            // Asked first, since a producer may commit and then leave.
+            let has_ended =
+                !is_early && self.control.had_producer.load(Acquire) != 0 && is_abandoned();
+            let message = self.locked(&self.control.consumers_lock, timeout, || self.take())?;
+            ensure!(
+                message.is_some() || !has_ended,
+                PeerGone,
+                "it is empty, and no producer is left"
+            );
+            Ok(message)
+        })
+    }
+
+    #[inline]
+    fn take(&self) -> Result<Option<(u32, u64)>> {
+        let Side { next: head, tail } = &self.control.consumers;
+        let index = head.load(Relaxed);
+        if index == tail.load(Relaxed) {
+            tail.store(self.control.producers.tail.load(Acquire), Release);
+            if index == tail.load(Relaxed) {
+                return Ok(None);
+            }
+        }
+        let block = self.heap().block(self.entry(index)?.load(Relaxed))?;
+        if block.state != State::Committed(index) && !matches!(block.state, State::Received(_)) {
+            return Err(corrupt());
+        }
+        let size = self.heap().size(block)?;
+        self.heap().store(Block { state: State::Received(self.holders.own()), ..block });
+        head.store(self.after(index), Release);
+        Ok(Some((block.at, size)))
+    }
+
+    /// Frees the block at this line, which this holder has received or reserved.
+    #[inline]
+    pub fn release(&self, at: u32) -> Result<()> {
+        let own = [State::Received(self.holders.own()), State::Reserved(self.holders.own())];
+        let block = self.heap().block(at).ok().filter(|block| own.contains(&block.state));
+        let block = block.ok_or_else(|| error!(InvalidArgument, "this handle does not have it"))?;
+        self.heap().store(Block { state: State::Free, ..block });
+        self.control.released.notify();
+        Ok(())
+    }
+
+    /// Notes that there has been a producer, which already shows that it lives.
+    pub fn note_producer(&self) {
+        self.control.had_producer.store(1, Release);
+    }
+
+    /// Has all waiters look again, after this holder has stopped showing that it lives.
+    pub fn announce_leaving(&self) {
+        self.control.committed.notify();
+        self.control.released.notify();
+    }
+
+    /// Decides about a block in a producer's way. A message that waits ends the search: consumers
+    /// will come to it, and most of what lies behind it is newer.
+    #[cold]
+    fn judge(&self, block: Block) -> Result<Verdict> {
+        if let State::Reserved(holder) | State::Received(holder) = block.state {
+            if self.holders.is_alive(holder) {
+                return Ok(Verdict::StepOver);
+            }
+        }
+        let head = self.control.consumers.next.load(Acquire);
+        let tail = self.control.producers.tail.load(Relaxed);
+        let index = if let State::Committed(index) = block.state { index } else { head };
+        // Unsigned differences order the indices as the ring does, from `head` on.
+        let is_listed = index.wrapping_sub(head) < tail.wrapping_sub(head)
+            && self.entry(index)?.load(Relaxed) == block.at;
+        Ok(if is_listed { Verdict::Stop } else { Verdict::Reclaim })
+    }
+
+    #[inline]
+    fn locked<T>(
+        &self,
+        lock: &Lock,
+        timeout: Duration,
+        section: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let taken = lock.take(self.holders, timeout.max(LOCK_TIME));
+        ensure!(taken.is_some(), Timeout, "another process is stopped in the middle of a call");
+        let outcome = section();
+        lock.give_up();
+        outcome
+    }
+
+    #[inline]
+    fn heap(&self) -> Heap<'_> {
+        Heap { lines: self.lines, rover: &self.control.producers.next }
+    }
+
+    #[inline]
+    fn entry(&self, index: u32) -> Result<&AtomicU32> {
+        self.list.get(index as usize).ok_or_else(corrupt)
+    }
+
+    #[inline]
+    fn after(&self, index: u32) -> u32 {
+        if index as usize + 1 == self.list.len() { 0 } else { index + 1 }
+    }
+}
