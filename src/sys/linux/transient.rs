@@ -42,8 +42,9 @@ pub fn attach_at(
         libc::shmat(segment.0, ptr::null(), if writable { 0 } else { libc::SHM_RDONLY })
     })?;
     let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
-    // SAFETY: both ranges are ours, and nothing refers to either.
-    let moved = unsafe { libc::mremap(start, len, len, flags, pointer(address)) };
+    // SAFETY: both ranges are ours, and nothing refers to either. The call is a raw one because UCX,
+    // which MPIs load, replaces the C library's `mremap` with one that loses the last argument.
+    let moved = unsafe { libc::syscall(libc::SYS_mremap, start, len, len, flags, address) };
     if let Err(error) = Errno::result(moved) {
         // SAFETY: all of it is still there.
         unsafe { libc::shmdt(start) };
@@ -54,7 +55,7 @@ pub fn attach_at(
     // SAFETY: the rest is ours. `shmdt` could take what another thread has just attached at `start`.
     unsafe { libc::munmap(start.wrapping_byte_add(len), whole.saturating_sub(len)) };
     // SAFETY: the range now maps the segment, until `place` unmaps it.
-    Ok(unsafe { Region::new(moved.cast(), len, writable, place) })
+    Ok(unsafe { Region::new(pointer(address).cast(), len, writable, place) })
 }
 
 pub struct Marks {

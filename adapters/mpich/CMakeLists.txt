@@ -1,0 +1,1 @@
+mapmoor_source_adapter(mpich mpl_shm.c)
