@@ -5,8 +5,11 @@ use super::barrier::Round;
 use super::control::{Control, RankState};
 use super::control_file::ControlFile;
 use super::failure::{Cause, Failure};
-use super::request::Request;
+use super::request::{NO_REJOINING, Request};
+use super::sweep;
+use crate::error::error;
 use crate::liveness::Guard;
+use crate::segment::name::SegmentName;
 use crate::sys::fork::Generation;
 use crate::{Error, Result};
 
@@ -120,7 +123,25 @@ impl Member {
     /// The same, where the slots do not tell which ranks are late.
     pub fn fail_with(&self, failure: Failure, is_late: impl Fn(u32) -> bool) -> Error {
         self.control.note_failure();
+        if failure.0 == Cause::Late && self.has_come_too_late(&is_late) {
+            return error!(
+                Timeout,
+                "its other ranks have already met without this process; {NO_REJOINING}"
+            );
+        }
         failure.explain(self.control.spec().ranks, is_late)
+    }
+
+    /// Whether the ranks that this one waited for are in an earlier group of that name. An anonymous
+    /// one frees its name when it meets, and its ranks could have left it for this one, so only a
+    /// timeout tells.
+    fn has_come_too_late(&self, is_late: impl Fn(u32) -> bool) -> bool {
+        /// The search looks at every process, which thousands of ranks must not all do.
+        const MOST_ASKERS: usize = 16;
+        let spec = self.control.spec();
+        matches!(spec.name, SegmentName::Anonymous(_))
+            && self.control.ranks().filter(|&rank| !is_late(rank)).count() <= MOST_ASKERS
+            && sweep::is_met_by_any(spec, is_late)
     }
 }
 

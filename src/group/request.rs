@@ -41,9 +41,14 @@ impl Request {
     }
 }
 
+/// The way out for a process that comes to a group that has already met.
+pub(super) const NO_REJOINING: &str = "no rank can rejoin a group, so for processes that come and go \
+                                       use a segment (mapmoor_segment_create)";
+
 /// The error for a rank that waited in vain for a name to be free.
 pub(super) fn name_still_held() -> Error {
     error!(InUse, "an earlier group still holds that name; end it, or choose another name")
+        .with_advice(NO_REJOINING)
 }
 
 /// The error for a rank that waited in vain to be let in.

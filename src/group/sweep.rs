@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::fs::File;
 
-use super::control::{self, Control};
+use super::control::{self, Control, RankState};
 use super::control_file::{self, ControlFile, SegmentState};
 use super::spec::{self, GroupSpec};
 use crate::Result;
@@ -33,6 +33,17 @@ pub fn list() -> Result<Vec<Found>> {
     };
     let anonymous = shared_file::find_nameless(control::LABEL).filter_map(&mut anonymous);
     Ok(anonymous.chain(control_files()?.filter_map(|file| examine(&file))).collect())
+}
+
+/// Whether an anonymous group with this spec has met, and one of the `ranks` is still in it.
+pub(super) fn is_met_by_any(spec: &GroupSpec, ranks: impl Fn(u32) -> bool) -> bool {
+    let mut groups =
+        shared_file::find_nameless(control::LABEL).filter_map(|it| Control::open(it).ok()?);
+    groups.any(|group| {
+        group.spec() == spec
+            && group.has_met()
+            && group.ranks().any(|rank| ranks(rank) && group.state(rank) == RankState::Present)
+    })
 }
 
 /// Removes the stale groups that this user may. Gives each one, with whether it could be removed.

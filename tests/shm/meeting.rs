@@ -217,3 +217,17 @@ fn peers_reach_each_other_s_memory() {
     ranks[0].tell(format!("peer-read 1 {secret}"));
     ranks[0].expect_failure(PeerGone, &["rank 1"]);
 }
+
+#[test]
+fn a_rank_that_tries_to_rejoin_is_pointed_to_segments() {
+    let role = rank::role();
+    for backend in SHARED {
+        let plan = Plan::new(backend, 2);
+        let mut ranks = plan.meet(&role);
+        ranks.pop().unwrap().kill();
+        let error = Plan { timeout_ms: 50, ..plan }.get_when_unlocked(1).err().unwrap().to_string();
+        assert!(error.contains("rejoin") && error.contains("mapmoor_segment_create"), "{error}");
+        assert!(!error.contains("did not arrive"), "{error}");
+        ranks.pop().unwrap().finish();
+    }
+}
