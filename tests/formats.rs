@@ -6,11 +6,14 @@ mod common;
 
 use std::fs::{self, File};
 use std::os::unix::fs::{FileExt, MetadataExt};
+use std::time::Duration;
 use std::{ptr, slice};
 
 use common::{isolated, leftovers};
 use mapmoor::arena::{self, Arena};
 use mapmoor::inventory::{self, Kind};
+use mapmoor::queue::{self, Queue};
+use mapmoor::segment::{self, Segment};
 use mapmoor::sharedfp::{self, SharedFile};
 use mapmoor::shm::{self, Backend, Meeting, Shm};
 
@@ -155,5 +158,77 @@ fn a_file_pointer_is_what_an_older_rank_expects() {
             (480, &[5]),               // Its result.
         ];
         assert_eq!(control[..512], image(512, fields));
+    });
+}
+
+/// Checks the size and mode of the only System V segment, and gives its bytes, which start here.
+fn transient(start: *const u8, size: usize) -> Vec<u8> {
+    let row = leftovers().remove(0);
+    assert_eq!(
+        row.split_whitespace().skip(2).take(2).collect::<Vec<_>>(),
+        ["1610", &size.to_string()]
+    );
+    // SAFETY: the segment is this long.
+    unsafe { slice::from_raw_parts(start, size) }.to_vec()
+}
+
+fn nonce(token: &str) -> [u8; 8] {
+    u64::from_str_radix(token.strip_prefix("mapmoor:0-").unwrap(), 16).unwrap().to_le_bytes()
+}
+
+#[test]
+fn a_segment_is_what_another_release_expects() {
+    isolated(|| {
+        let segment = Segment::create(Some(b"pinned"), 100, &segment::Options::default()).unwrap();
+        segment.lock(Duration::ZERO).unwrap();
+        segment.notify();
+        let fields: &[(_, &[u8])] = &[
+            (4096, b"mapmoorT"),
+            (4104, &[1]), // The format.
+            (4108, &[1]), // A segment.
+            (4112, &nonce(segment.token())),
+            (4120, &[100]), // The size.
+            (4128, &[1]),   // No huge pages.
+            (4132, &[1]),   // Holders so far.
+            (4136, &[6]),
+            (4140, b"pinned"),
+            (5120, &[1]), // The lock's owner.
+            (5248, &[1]), // Notifications.
+        ];
+        assert!(transient(segment.data().as_ptr(), 7395) == image(7395, fields));
+    });
+}
+
+#[test]
+fn a_queue_is_what_another_release_expects() {
+    isolated(|| {
+        let queue = Queue::create(None, 448, &queue::Options::default()).unwrap();
+        (5..7).for_each(|size| queue.reserve(size, Duration::ZERO).unwrap().commit(size).unwrap());
+        let (first, _third) =
+            (queue.receive(Duration::ZERO).unwrap(), queue.reserve(7, Duration::ZERO));
+        let header = |state: u64, number: u64| (state << 62 | number << 31 | 2).to_le_bytes();
+        let fields: &[(_, &[u8])] = &[
+            (0, &header(3, 1)), // Received by holder 1.
+            (8, &[5]),
+            (128, &header(2, 1)), // Committed at index 1.
+            (136, &[6]),
+            (256, &header(1, 1)), // Reserved by holder 1.
+            (264, &[7]),
+            (384, &header(0, 0)), // Free.
+            (516, &[2]),          // The list's entry 1.
+            (4096, b"mapmoorT"),
+            (4104, &[1]), // The format.
+            (4108, &[2]), // A queue.
+            (4112, &nonce(queue.token())),
+            (4120, &448u64.to_le_bytes()),
+            (4128, &[1]), // No huge pages.
+            (4132, &[1]), // Holders so far.
+            (5184, &[6]), // The rover.
+            (5188, &[2]), // The tail.
+            (5312, &[1]), // The head.
+            (5316, &[2]), // The consumers' copy of the tail.
+            (5504, &[1]), // It has had a producer.
+        ];
+        assert!(transient(first.data().as_ptr().wrapping_sub(64), 7181) == image(7181, fields));
     });
 }

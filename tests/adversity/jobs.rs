@@ -8,6 +8,8 @@ use std::{fs, slice};
 
 use mapmoor::arena::{self, Arena};
 use mapmoor::loader::{self, Loader, Mode};
+use mapmoor::queue::{self, Queue};
+use mapmoor::segment::{self, Segment};
 use mapmoor::sharedfp::{self, SharedFile, Whence};
 use mapmoor::shm::{self, Backend, Meeting, Shm};
 use mapmoor::{ErrorKind, HugePages, Result, hugepage};
@@ -147,6 +149,31 @@ pub fn arena(_: Task) -> Result<Handles> {
     let other = Arena::create(0, 100, &options)?;
     other.delete()?;
     Ok(Box::new((server, client, twin, other)))
+}
+
+pub fn segment(task: Task) -> Result<Handles> {
+    let (name, mut options) = (task.name(), segment::Options::default());
+    let first = Segment::create(Some(name.as_bytes()), MIB, &options)?;
+    options.read_only = true;
+    let second = Segment::attach(name.as_bytes(), &options)?;
+    second.lock(task.timeout)?;
+    let refusal = first.lock(Duration::ZERO).expect_err("the lock is taken");
+    if refusal.kind() != ErrorKind::Timeout {
+        return Err(refusal);
+    }
+    second.notify();
+    assert_eq!(first.wait(0, task.timeout)?, 1);
+    first.unlink()?;
+    Ok(Box::new((first, second)))
+}
+
+pub fn queue(task: Task) -> Result<Handles> {
+    let options = queue::Options::default();
+    let consumer = Queue::create(None, 1000, &options)?;
+    let producer = Queue::attach(consumer.token().as_bytes(), &options)?;
+    producer.reserve(1000, task.timeout)?.commit(7)?;
+    assert_eq!(consumer.receive(task.timeout)?.size(), 7);
+    Ok(Box::new((consumer, producer)))
 }
 
 fn write_and_read(task: Task, write_behind: bool) -> Result<Handles> {

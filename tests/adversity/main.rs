@@ -94,6 +94,8 @@ jobs! {
     shm_huge: 1,
     shm_private: 1,
     arena: 1,
+    segment: 1,
+    queue: 1,
     sharedfp_direct: 2,
     sharedfp_behind: 2,
     hugepage: 1,

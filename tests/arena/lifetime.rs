@@ -222,3 +222,50 @@ fn no_user_gets_into_another_s_arena_unasked() {
         assert_fails(Arena::create(7, 100, &Options::default()), Denied, &["user 12345"]);
     });
 }
+
+#[test]
+fn an_exclusive_restart_never_gets_the_old_data() {
+    let creator = creator();
+    isolated(|| {
+        let mut options = Options::default();
+        options.exclusive = true;
+        let mut server = creator.spawn(&[&7]);
+        server.hear();
+        let client = attach(7).unwrap();
+        server.kill();
+        assert_fails(Arena::create(7, 100, &options), InUse, &["still attached"]);
+        assert_eq!(read(&client, 0, 3), b"old");
+        drop(client);
+        assert_eq!(Arena::create(7, 100, &options).unwrap().used().unwrap(), 0);
+    });
+}
+
+#[test]
+fn a_persistent_arena_stays_until_a_writer_deletes_it() {
+    let (mut persistent, mut reading) = (Options::default(), Options::default());
+    (persistent.persistent, reading.read_only) = (true, true);
+    let creator = common::role("creator", |_| {
+        Arena::create(7, 100, &persistent).unwrap().insert(b"old").unwrap();
+    });
+    isolated(|| {
+        creator.spawn(&[]).finish();
+        assert!(inventory::remove_stale().unwrap().is_empty());
+        assert!(
+            inventory::list().unwrap().iter().any(|it| it.name == b"0x00000007" && !it.is_stale)
+        );
+        assert_eq!(Arena::create(7, 100, &persistent).unwrap().insert(b"new").unwrap(), 3);
+        let reader = Arena::attach(7, 0, &reading).unwrap();
+        assert_fails(reader.delete(), Denied, &["writer"]);
+        attach(7).unwrap().delete().unwrap();
+        assert_eq!(read(&reader, 0, 6), b"oldnew");
+        drop(reader);
+        assert_eq!(leftovers(), [""; 0]);
+
+        let ordinary = create(100);
+        assert_fails(
+            Arena::create(ordinary.key(), 100, &persistent),
+            Mismatch,
+            &["not persistent"],
+        );
+    });
+}

@@ -164,3 +164,31 @@ fn sizes_past_4_gib_work() {
     assert_eq!(arena.insert(b"first").unwrap(), 0);
     assert_eq!(read(&attach(arena.key()).unwrap(), (5 << 30) - 2, 2), [0, 0]);
 }
+
+#[test]
+fn room_is_aligned_and_its_unused_end_is_given_back_if_it_is_last() {
+    let arena = create(10_000);
+    let mut reading = Options::default();
+    reading.read_only = true;
+    let reader = Arena::attach(arena.key(), 0, &reading).unwrap();
+    arena.insert(b"x").unwrap();
+    let ((first, data), (second, _)) =
+        (arena.reserve(100, 64).unwrap(), arena.reserve(50, 4096).unwrap());
+    assert_eq!((first, second, reader.used().unwrap()), (64, 4096, 4146));
+    // SAFETY: the room has 100 bytes.
+    unsafe { data.write_bytes(7, 10) };
+    arena.commit(first, 100, 10).unwrap();
+    assert_eq!((read(&reader, first, 10), reader.used().unwrap()), (vec![7; 10], 4146));
+    assert_fails(arena.commit(second, 50, 51), OutOfRange, &["50 reserved"]);
+    assert_fails(arena.commit(second, 51, 0), OutOfRange, &["end, at 4146"]);
+    assert_fails(reader.commit(second, 50, 0), Denied, &["read-only"]);
+    arena.commit(second, 50, 20).unwrap();
+
+    assert_fails(arena.reserve(2000, 4096), NoSpace, &["1808 of 10000"]);
+    assert_fails(arena.reserve(u64::MAX, 1), NoSpace, &[]);
+    assert_fails(arena.reserve(0, 1), InvalidArgument, &["empty"]);
+    for alignment in [0, 3, 8192] {
+        assert_fails(arena.reserve(1, alignment), InvalidArgument, &["power of two"]);
+    }
+    assert_eq!(arena.insert(b"y").unwrap(), 4116);
+}

@@ -10,6 +10,11 @@ mod cursor;
 #[allow(unused_imports, unused_macros)]
 #[path = "../../../src/error.rs"]
 mod error;
+#[path = "../../../src/queue"]
+mod queue {
+    pub mod heap;
+    pub mod protocol;
+}
 #[path = "../../../src/sharedfp"]
 mod sharedfp {
     pub mod layout;
@@ -18,8 +23,11 @@ mod sharedfp {
 }
 
 mod of_barrier;
+mod of_lock;
+mod of_queue;
 mod of_ranges;
 mod of_ring;
+mod sync;
 mod sys;
 
 use error::{Error, ErrorKind, Result};

@@ -46,3 +46,16 @@ fn a_pointer_gives_each_byte_once_while_calls_that_pass_its_limit_are_undone() {
         assert_tiled(taken, MAX_POSITION - 10, word.get(), MAX_POSITION);
     });
 }
+
+#[test]
+fn bytes_that_an_arena_s_writer_gives_back_pass_safely_to_the_next() {
+    explore(4, || {
+        let shared = Rc::new((AtomicU64::new(0), [0; 4].map(loom::cell::Cell::new)));
+        ranks(2, &shared, |(word, bytes), rank| {
+            let cursor = Cursor::new(word, 4);
+            let start = cursor.advance(2, 1, 4).unwrap();
+            bytes[start as usize..][..2].iter().for_each(|byte| byte.set(rank));
+            cursor.give_back(start + 1..start + 2);
+        });
+    });
+}
