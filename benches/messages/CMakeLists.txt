@@ -1,0 +1,10 @@
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  return()
+endif()
+
+find_package(Threads REQUIRED)
+foreach(name channels lock)
+  add_executable(messages_${name} ${name}.cpp)
+  set_target_properties(messages_${name} PROPERTIES OUTPUT_NAME ${name})
+  target_link_libraries(messages_${name} PRIVATE mapmoor::mapmoor Threads::Threads)
+endforeach()

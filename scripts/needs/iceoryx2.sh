@@ -1,0 +1,2 @@
+# To build the peer in benches/messages, whose bindings are generated.
+apt_install libclang-dev
