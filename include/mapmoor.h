@@ -41,8 +41,8 @@
 // Makes `mapmoor_arena_create` take any free key if the given one is in use, instead of attaching.
 #define MAPMOOR_ARENA_KEY_IS_HINT 2
 
-// Makes `mapmoor_arena_create` fail with `MAPMOOR_ERROR_IN_USE` if the given key is in use, instead
-// of attaching.
+// Makes `mapmoor_arena_create` fail with `MAPMOOR_ERROR_IN_USE` if the given key is in use,
+// instead of attaching.
 #define MAPMOOR_ARENA_EXCLUSIVE 4
 
 // Makes a new arena stay, with nobody attached, until `mapmoor_arena_delete` or until the machine
@@ -165,7 +165,8 @@ typedef struct mapmoor_loader mapmoor_loader;
 typedef struct mapmoor_queue mapmoor_queue;
 
 // An attached segment: memory that processes of one user attach to at any time, and that goes with
-// its last holder. Linux only. A forked child may use the data, but must attach anew to lock or wait.
+// its last holder. Linux only. A forked child may use the data, but must attach anew to lock or
+// wait.
 typedef struct mapmoor_segment mapmoor_segment;
 
 // A rank's handle on a file and its shared pointer. Every rank makes the collective calls, in the
@@ -259,8 +260,8 @@ typedef struct mapmoor_queue_options {
   // `MAPMOOR_HUGE_PAGES_OFF`, `_PREFER` or `_REQUIRE`, for a new queue. By default
   // `MAPMOOR_HUGE_PAGES`, or off.
   uint32_t huge_pages;
-  // How long `mapmoor_queue_attach` waits for a name to appear, or `MAPMOOR_FOREVER`. By default it
-  // does not wait.
+  // How long `mapmoor_queue_attach` waits for a name to appear, or `MAPMOOR_FOREVER`. By default
+  // it does not wait.
   uint32_t timeout_ms;
 } mapmoor_queue_options;
 
@@ -273,11 +274,11 @@ typedef struct mapmoor_segment_options {
   // `MAPMOOR_HUGE_PAGES_OFF`, `_PREFER` or `_REQUIRE`, for a new segment. By default
   // `MAPMOOR_HUGE_PAGES`, or off.
   uint32_t huge_pages;
-  // How long `mapmoor_segment_attach` waits for a name to appear, or `MAPMOOR_FOREVER`. By default
-  // it does not wait.
+  // How long `mapmoor_segment_attach` waits for a name to appear, or `MAPMOOR_FOREVER`. By
+  // default it does not wait.
   uint32_t timeout_ms;
-  // Where to map the data: a multiple of the page size, or of 2 MiB if the creator asked for huge
-  // pages. If anything is mapped there, the call fails with `MAPMOOR_ERROR_IN_USE`.
+  // Where to map the data: a multiple of the page size, or of 2 MiB if the creator asked for
+  // huge pages. If anything is mapped there, the call fails with `MAPMOOR_ERROR_IN_USE`.
   void *address;
 } mapmoor_segment_options;
 
@@ -452,16 +453,17 @@ mapmoor_status mapmoor_arena_insert(struct mapmoor_arena *arena,
                                     uint64_t size,
                                     uint64_t *offset);
 
-// Takes room for a record, to fill in place and then commit. `*offset` and `*data` are multiples of
-// `alignment`: a power of two up to 4096. Any number of threads and processes may reserve at once.
+// Takes room for a record, to fill in place and then commit. `*offset` and `*data` are multiples
+// of `alignment`: a power of two up to 4096. Any number of threads and processes may reserve at
+// once.
 mapmoor_status mapmoor_arena_reserve(struct mapmoor_arena *arena,
                                      uint64_t size,
                                      uint64_t alignment,
                                      uint64_t *offset,
                                      void **data);
 
-// Ends, once, a reservation of `reserved` bytes at `offset`, whose record has `size` bytes, or 0 to
-// abandon it. The rest is free again, unless another record has been put after it. Thread-safe.
+// Ends, once, a reservation of `reserved` bytes at `offset`, whose record has `size` bytes, or 0
+// to abandon it. The rest is free again, unless another record has been put after it. Thread-safe.
 mapmoor_status mapmoor_arena_commit(struct mapmoor_arena *arena,
                                     uint64_t offset,
                                     uint64_t reserved,
@@ -610,22 +612,24 @@ mapmoor_status mapmoor_loader_load_into(const struct mapmoor_loader *loader,
 // other thread may be using the loader.
 void mapmoor_loader_close(struct mapmoor_loader *loader);
 
-// Makes a queue whose largest message has `capacity` bytes, up to 64 GiB. Messages share that space,
-// and each after the first takes 64 bytes more than its size, rounded up to 64. `name` has 1 to 255
-// bytes, or is NULL for a queue that only its token leads to. If a queue of that capacity has the
-// name, this attaches instead. The caller owns `*queue` until `mapmoor_queue_close`. Thread-safe.
+// Makes a queue whose largest message has `capacity` bytes, up to 64 GiB. Messages share that
+// space, and each after the first takes 64 bytes more than its size, rounded up to 64. `name` has
+// 1 to 255 bytes, or is NULL for a queue that only its token leads to. If a queue of that capacity
+// has the name, this attaches instead. The caller owns `*queue` until `mapmoor_queue_close`.
+// Thread-safe.
 mapmoor_status mapmoor_queue_create(const char *name,
                                     uint64_t capacity,
                                     const struct mapmoor_queue_options *options,
                                     struct mapmoor_queue **queue);
 
-// Attaches to a queue that some process of this user holds, or fails with `MAPMOOR_ERROR_NOT_FOUND`.
-// The caller owns `*queue` until `mapmoor_queue_close`. Thread-safe.
+// Attaches to a queue that some process of this user holds, or fails with
+// `MAPMOOR_ERROR_NOT_FOUND`. The caller owns `*queue` until `mapmoor_queue_close`. Thread-safe.
 mapmoor_status mapmoor_queue_attach(const char *name_or_token,
                                     const struct mapmoor_queue_options *options,
                                     struct mapmoor_queue **queue);
 
-// Gives text by which another process can attach. It lasts until the handle is closed. Thread-safe.
+// Gives text by which another process can attach. It lasts until the handle is closed.
+// Thread-safe.
 mapmoor_status mapmoor_queue_token(const struct mapmoor_queue *queue, const char **token);
 
 // Gives the size of the largest message. Thread-safe.
@@ -639,22 +643,23 @@ mapmoor_status mapmoor_queue_reserve(struct mapmoor_queue *queue,
                                      uint32_t timeout_ms,
                                      void **data);
 
-// Publishes the first `size` bytes of the room at `data`, which this handle has reserved, and frees
-// the rest. Messages are received in the order of their commits. Thread-safe.
+// Publishes the first `size` bytes of the room at `data`, which this handle has reserved, and
+// frees the rest. Messages are received in the order of their commits. Thread-safe.
 mapmoor_status mapmoor_queue_commit(struct mapmoor_queue *queue, void *data, uint64_t size);
 
-// Takes the oldest message, which stays at `*data` until it is released. While the queue is empty it
-// sleeps, for at most `timeout_ms`, which may be 0 or `MAPMOOR_FOREVER`. Once the queue is empty and
-// all its producers have closed or died, it fails with `MAPMOOR_ERROR_PEER_GONE`. Thread-safe.
+// Takes the oldest message, which stays at `*data` until it is released. While the queue is empty
+// it sleeps, for at most `timeout_ms`, which may be 0 or `MAPMOOR_FOREVER`. Once the queue is
+// empty and all its producers have closed or died, it fails with `MAPMOOR_ERROR_PEER_GONE`.
+// Thread-safe.
 mapmoor_status mapmoor_queue_receive(struct mapmoor_queue *queue,
                                      uint32_t timeout_ms,
                                      void **data,
                                      uint64_t *size);
 
-// Frees the message at `data`, which this handle has received. Given room that it has reserved, this
-// abandons the message, which nobody then sees. Messages may be released in any order. Thread-safe.
-mapmoor_status mapmoor_queue_release(struct mapmoor_queue *queue,
-                                     const void *data);
+// Frees the message at `data`, which this handle has received. Given room that it has reserved,
+// this abandons the message, which nobody then sees. Messages may be released in any order.
+// Thread-safe.
+mapmoor_status mapmoor_queue_release(struct mapmoor_queue *queue, const void *data);
 
 // Leaves the queue and frees the handle, with the messages that it has reserved or received. Those
 // that it has committed stay. NULL does nothing. No other thread may be using the handle.
@@ -669,7 +674,8 @@ mapmoor_status mapmoor_segment_create(const char *name,
                                       struct mapmoor_segment **segment);
 
 // Attaches to a segment that some process of this user holds, or fails with
-// `MAPMOOR_ERROR_NOT_FOUND`. The caller owns `*segment` until `mapmoor_segment_close`. Thread-safe.
+// `MAPMOOR_ERROR_NOT_FOUND`. The caller owns `*segment` until `mapmoor_segment_close`.
+// Thread-safe.
 mapmoor_status mapmoor_segment_attach(const char *name_or_token,
                                       const struct mapmoor_segment_options *options,
                                       struct mapmoor_segment **segment);
@@ -690,13 +696,14 @@ mapmoor_status mapmoor_segment_creator(const struct mapmoor_segment *segment,
                                        bool *is_this_handle,
                                        uint32_t *pid);
 
-// Frees the name for another segment, or fails with `MAPMOOR_ERROR_NOT_FOUND` if it has none. Handles
-// and the token go on working. Nobody need call this: the name goes with the segment. Thread-safe.
+// Frees the name for another segment, or fails with `MAPMOOR_ERROR_NOT_FOUND` if it has none.
+// Handles and the token go on working. Nobody need call this: the name goes with the segment.
+// Thread-safe.
 mapmoor_status mapmoor_segment_unlink(struct mapmoor_segment *segment);
 
 // Takes the segment's lock for this handle, waiting for at most `timeout_ms`, which may be 0 or
-// `MAPMOOR_FOREVER`. `*owner_died` tells whether the last owner died, or closed its handle, while it
-// had the lock. It excludes threads as well as processes, and does not nest. Thread-safe.
+// `MAPMOOR_FOREVER`. `*owner_died` tells whether the last owner died, or closed its handle, while
+// it had the lock. It excludes threads as well as processes, and does not nest. Thread-safe.
 mapmoor_status mapmoor_segment_lock(struct mapmoor_segment *segment,
                                     uint32_t timeout_ms,
                                     bool *owner_died);

@@ -14,6 +14,7 @@ WINDOWS = "--target=x86_64-w64-mingw32"
 # More flags for sources that builds compile only as installed copies, or for another system.
 FLAGS = {
     "shm_memory.c": [*MPICH2, "-DUSE_POSIX_SHM"],
+    "mpl_shm.c": ["-DMPICH_NUMVERSION=40002300"],
     "graph_shared_memory.cc": [
         f"-I{ROOT}/c_tests/mindspore/host",
         f"-I{ROOT}/adapters/mindspore/class",

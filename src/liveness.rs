@@ -63,8 +63,8 @@ impl Monitor {
         self.file.take_if(|file| descriptor::are_scarce(file, 16));
     }
 
-    /// Whether the process that took the guard on `byte` lives. `pid` is that process, and `mapping`
-    /// is this one's mapping of the file.
+    /// Whether the process that took the guard on `byte` lives. `pid` is that process, and
+    /// `mapping` is this one's mapping of the file.
     pub fn is_alive(&self, byte: u32, pid: u32, mapping: &Region) -> bool {
         match &self.file {
             Some(file) => LivenessLock::is_held(file, byte).unwrap_or(true),
@@ -81,8 +81,8 @@ impl Monitor {
     }
 }
 
-/// One handle on a transient segment. It shows that it lives, under a number of its own, until it is
-/// dropped. Forked children do not keep it up.
+/// One handle on a transient segment. It shows that it lives, under a number of its own, until it
+/// is dropped. Forked children do not keep it up.
 pub struct Holder {
     marks: Marks,
     number: u32,

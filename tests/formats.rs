@@ -224,10 +224,11 @@ fn a_queue_is_what_another_release_expects() {
             (4128, &[1]), // No huge pages.
             (4132, &[1]), // Holders so far.
             (5184, &[6]), // The rover.
-            (5188, &[2]), // The tail.
             (5312, &[1]), // The head.
             (5316, &[2]), // The consumers' copy of the tail.
-            (5504, &[1]), // It has had a producer.
+            (5320, &[0]), // No stream, in so small a heap.
+            (5504, &[2]), // The tail.
+            (5568, &[1]), // It has had a producer.
         ];
         assert!(transient(first.data().as_ptr().wrapping_sub(64), 7181) == image(7181, fields));
     });

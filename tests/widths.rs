@@ -1,4 +1,4 @@
-//! A 32-bit and a 64-bit process share a segment, an arena and a file pointer.
+//! A 32-bit and a 64-bit process share a segment, a queue, an arena and a file pointer.
 //!
 //! `MAPMOOR_TEST_PARTNER` is this program, built for the other width. `make test-cross` sets it.
 #![cfg(target_os = "linux")]
@@ -7,9 +7,11 @@ mod common;
 
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::Duration;
 
 use common::{Child, Role, listen, say};
 use mapmoor::arena::{self, Arena};
+use mapmoor::queue::{self, Queue};
 use mapmoor::sharedfp::{self, SharedFile, Whence};
 use mapmoor::shm::{self, Backend, Shm};
 
@@ -57,6 +59,28 @@ fn they_share_a_segment() {
             [spawn(1), first].into_iter().for_each(Child::finish);
         }
     }
+}
+
+#[test]
+fn they_share_a_queue_and_see_each_other_live_and_die() {
+    let options = queue::Options::default();
+    let role = common::role("producer", |_| {
+        let queue = Queue::attach(listen().unwrap().as_bytes(), &options).unwrap();
+        let size = usize::BITS.into();
+        queue.reserve(size, Duration::MAX).unwrap().commit(size).unwrap();
+        listen();
+    });
+    let Some(partner) = partner() else { return };
+    let name = shm::unique_name().unwrap();
+    // A segment with a later id than 0 has its marks past 4 GiB.
+    let _earlier = Queue::create(None, 1, &options).unwrap();
+    let queue = Queue::create(Some(name.as_bytes()), 100, &options).unwrap();
+    let mut other = start(&partner, &role, &[]);
+    other.tell(name);
+    assert_eq!(queue.receive(Duration::MAX).unwrap().size(), OTHER_BITS.into());
+    common::assert_fails(queue.receive(Duration::ZERO), mapmoor::ErrorKind::Timeout, &[]);
+    other.kill();
+    common::assert_fails(queue.receive(Duration::MAX), mapmoor::ErrorKind::PeerGone, &[]);
 }
 
 #[test]

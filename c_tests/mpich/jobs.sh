@@ -16,16 +16,16 @@ job() { timeout 100 "$MAPMOOR_SOURCE_DIR/scripts/mpi" mpich run -n 2 "$folder/wi
 ours() { "$MAPMOOR_PREFIX/bin/mapmoor" ls | grep '^segment' || true; }
 
 windows_work_as_in_stock() {
-  job stock 1 3 >stock
+  job stock 1 3 >theirs
   MAPMOOR_LOG=1 job mapmoor 1 3 >ours 2>log
-  diff stock ours
+  diff theirs ours
   grep -q 'symmetric: 1' ours
   grep -q 'segment .*created with 2 MiB' log || fail "the adapter was not used"
 }
 
 a_small_dev_shm_is_no_limit() {
-  if job stock 100 1 &>stock; then fail "stock no longer fails"; fi
-  grep -q 'Bus error' stock
+  if job stock 100 1 &>theirs; then fail "stock no longer fails"; fi
+  grep -q 'Bus error' theirs
   job mapmoor 100 1
 }
 

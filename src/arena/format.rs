@@ -70,7 +70,8 @@ pub fn is_unfinished(status: &Status) -> bool {
     has_signature(status.size) && status.mode == UNFINISHED
 }
 
-/// The least size that has room for the trailer, has the signature, and all but fills whole `unit`s.
+/// The least size that has room for the trailer, has the signature, and all but fills whole
+/// `unit`s.
 fn segment_size(capacity: u64, unit: u64) -> u64 {
     let short_by = 4096 - SIGNATURE;
     (capacity + size_of::<Trailer>() as u64 + short_by).next_multiple_of(unit.max(4096)) - short_by

@@ -99,8 +99,8 @@ impl Arena {
         Ok((offset, self.region.at(offset as usize, size as usize)))
     }
 
-    /// Ends, once, a reservation of `reserved` bytes at `offset`, whose record has `size` bytes. The
-    /// rest is free again, unless another record has been put after it.
+    /// Ends, once, a reservation of `reserved` bytes at `offset`, whose record has `size` bytes.
+    /// The rest is free again, unless another record has been put after it.
     pub fn commit(&self, offset: u64, reserved: u64, size: u64) -> Result<()> {
         let commit = || {
             let cursor = self.cursor()?;
@@ -116,7 +116,8 @@ impl Arena {
         commit().context(|| format!("cannot commit to {}", label(self.key)))
     }
 
-    /// The bytes that all writers have taken, with padding and records that are still being written.
+    /// The bytes that all writers have taken, with padding and records that are still being
+    /// written.
     pub fn used(&self) -> Result<u64> {
         let used = || {
             let (capacity, used) = (self.capacity()?, format::used(&self.region));

@@ -14,8 +14,8 @@ pub struct mapmoor_arena(Arena);
 pub const MAPMOOR_ARENA_READ_ONLY: u32 = 1;
 /// Makes `mapmoor_arena_create` take any free key if the given one is in use, instead of attaching.
 pub const MAPMOOR_ARENA_KEY_IS_HINT: u32 = 2;
-/// Makes `mapmoor_arena_create` fail with `MAPMOOR_ERROR_IN_USE` if the given key is in use, instead
-/// of attaching.
+/// Makes `mapmoor_arena_create` fail with `MAPMOOR_ERROR_IN_USE` if the given key is in use,
+/// instead of attaching.
 pub const MAPMOOR_ARENA_EXCLUSIVE: u32 = 4;
 /// Makes a new arena stay, with nobody attached, until `mapmoor_arena_delete` or until the machine
 /// restarts. Not on Windows.
@@ -162,8 +162,9 @@ pub unsafe extern "C" fn mapmoor_arena_insert(
     })
 }
 
-/// Takes room for a record, to fill in place and then commit. `*offset` and `*data` are multiples of
-/// `alignment`: a power of two up to 4096. Any number of threads and processes may reserve at once.
+/// Takes room for a record, to fill in place and then commit. `*offset` and `*data` are multiples
+/// of `alignment`: a power of two up to 4096. Any number of threads and processes may reserve at
+/// once.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapmoor_arena_reserve(
     arena: *mut mapmoor_arena,
@@ -183,8 +184,8 @@ pub unsafe extern "C" fn mapmoor_arena_reserve(
     })
 }
 
-/// Ends, once, a reservation of `reserved` bytes at `offset`, whose record has `size` bytes, or 0 to
-/// abandon it. The rest is free again, unless another record has been put after it. Thread-safe.
+/// Ends, once, a reservation of `reserved` bytes at `offset`, whose record has `size` bytes, or 0
+/// to abandon it. The rest is free again, unless another record has been put after it. Thread-safe.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapmoor_arena_commit(
     arena: *mut mapmoor_arena,

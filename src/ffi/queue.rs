@@ -29,8 +29,8 @@ pub struct mapmoor_queue_options {
     /// `MAPMOOR_HUGE_PAGES_OFF`, `_PREFER` or `_REQUIRE`, for a new queue. By default
     /// `MAPMOOR_HUGE_PAGES`, or off.
     pub huge_pages: u32,
-    /// How long `mapmoor_queue_attach` waits for a name to appear, or `MAPMOOR_FOREVER`. By default it
-    /// does not wait.
+    /// How long `mapmoor_queue_attach` waits for a name to appear, or `MAPMOOR_FOREVER`. By default
+    /// it does not wait.
     pub timeout_ms: u32,
 }
 
@@ -44,10 +44,11 @@ impl mapmoor_queue_options {
     }
 }
 
-/// Makes a queue whose largest message has `capacity` bytes, up to 64 GiB. Messages share that space,
-/// and each after the first takes 64 bytes more than its size, rounded up to 64. `name` has 1 to 255
-/// bytes, or is NULL for a queue that only its token leads to. If a queue of that capacity has the
-/// name, this attaches instead. The caller owns `*queue` until `mapmoor_queue_close`. Thread-safe.
+/// Makes a queue whose largest message has `capacity` bytes, up to 64 GiB. Messages share that
+/// space, and each after the first takes 64 bytes more than its size, rounded up to 64. `name` has
+/// 1 to 255 bytes, or is NULL for a queue that only its token leads to. If a queue of that capacity
+/// has the name, this attaches instead. The caller owns `*queue` until `mapmoor_queue_close`.
+/// Thread-safe.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapmoor_queue_create(
     name: *const c_char,
@@ -64,8 +65,8 @@ pub unsafe extern "C" fn mapmoor_queue_create(
     })
 }
 
-/// Attaches to a queue that some process of this user holds, or fails with `MAPMOOR_ERROR_NOT_FOUND`.
-/// The caller owns `*queue` until `mapmoor_queue_close`. Thread-safe.
+/// Attaches to a queue that some process of this user holds, or fails with
+/// `MAPMOOR_ERROR_NOT_FOUND`. The caller owns `*queue` until `mapmoor_queue_close`. Thread-safe.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapmoor_queue_attach(
     name_or_token: *const c_char,
@@ -81,7 +82,8 @@ pub unsafe extern "C" fn mapmoor_queue_attach(
     })
 }
 
-/// Gives text by which another process can attach. It lasts until the handle is closed. Thread-safe.
+/// Gives text by which another process can attach. It lasts until the handle is closed.
+/// Thread-safe.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapmoor_queue_token(
     queue: *const mapmoor_queue,
@@ -128,8 +130,8 @@ pub unsafe extern "C" fn mapmoor_queue_reserve(
     })
 }
 
-/// Publishes the first `size` bytes of the room at `data`, which this handle has reserved, and frees
-/// the rest. Messages are received in the order of their commits. Thread-safe.
+/// Publishes the first `size` bytes of the room at `data`, which this handle has reserved, and
+/// frees the rest. Messages are received in the order of their commits. Thread-safe.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapmoor_queue_commit(
     queue: *mut mapmoor_queue,
@@ -140,9 +142,10 @@ pub unsafe extern "C" fn mapmoor_queue_commit(
     quick_guard(|| unsafe { handle(queue, "queue")? }.0.commit(data.cast(), size))
 }
 
-/// Takes the oldest message, which stays at `*data` until it is released. While the queue is empty it
-/// sleeps, for at most `timeout_ms`, which may be 0 or `MAPMOOR_FOREVER`. Once the queue is empty and
-/// all its producers have closed or died, it fails with `MAPMOOR_ERROR_PEER_GONE`. Thread-safe.
+/// Takes the oldest message, which stays at `*data` until it is released. While the queue is empty
+/// it sleeps, for at most `timeout_ms`, which may be 0 or `MAPMOOR_FOREVER`. Once the queue is
+/// empty and all its producers have closed or died, it fails with `MAPMOOR_ERROR_PEER_GONE`.
+/// Thread-safe.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapmoor_queue_receive(
     queue: *mut mapmoor_queue,
@@ -161,8 +164,9 @@ pub unsafe extern "C" fn mapmoor_queue_receive(
     })
 }
 
-/// Frees the message at `data`, which this handle has received. Given room that it has reserved, this
-/// abandons the message, which nobody then sees. Messages may be released in any order. Thread-safe.
+/// Frees the message at `data`, which this handle has received. Given room that it has reserved,
+/// this abandons the message, which nobody then sees. Messages may be released in any order.
+/// Thread-safe.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapmoor_queue_release(
     queue: *mut mapmoor_queue,

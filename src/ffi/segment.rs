@@ -9,7 +9,8 @@ use crate::Result;
 use crate::segment::{Options, Segment, Taken};
 
 /// An attached segment: memory that processes of one user attach to at any time, and that goes with
-/// its last holder. Linux only. A forked child may use the data, but must attach anew to lock or wait.
+/// its last holder. Linux only. A forked child may use the data, but must attach anew to lock or
+/// wait.
 pub struct mapmoor_segment(Segment);
 
 /// Makes `mapmoor_segment_create` fail with `MAPMOOR_ERROR_IN_USE` if the name is taken.
@@ -32,11 +33,11 @@ pub struct mapmoor_segment_options {
     /// `MAPMOOR_HUGE_PAGES_OFF`, `_PREFER` or `_REQUIRE`, for a new segment. By default
     /// `MAPMOOR_HUGE_PAGES`, or off.
     pub huge_pages: u32,
-    /// How long `mapmoor_segment_attach` waits for a name to appear, or `MAPMOOR_FOREVER`. By default
-    /// it does not wait.
+    /// How long `mapmoor_segment_attach` waits for a name to appear, or `MAPMOOR_FOREVER`. By
+    /// default it does not wait.
     pub timeout_ms: u32,
-    /// Where to map the data: a multiple of the page size, or of 2 MiB if the creator asked for huge
-    /// pages. If anything is mapped there, the call fails with `MAPMOOR_ERROR_IN_USE`.
+    /// Where to map the data: a multiple of the page size, or of 2 MiB if the creator asked for
+    /// huge pages. If anything is mapped there, the call fails with `MAPMOOR_ERROR_IN_USE`.
     pub address: *mut c_void,
 }
 
@@ -75,7 +76,8 @@ pub unsafe extern "C" fn mapmoor_segment_create(
 }
 
 /// Attaches to a segment that some process of this user holds, or fails with
-/// `MAPMOOR_ERROR_NOT_FOUND`. The caller owns `*segment` until `mapmoor_segment_close`. Thread-safe.
+/// `MAPMOOR_ERROR_NOT_FOUND`. The caller owns `*segment` until `mapmoor_segment_close`.
+/// Thread-safe.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapmoor_segment_attach(
     name_or_token: *const c_char,
@@ -156,8 +158,9 @@ pub unsafe extern "C" fn mapmoor_segment_creator(
     })
 }
 
-/// Frees the name for another segment, or fails with `MAPMOOR_ERROR_NOT_FOUND` if it has none. Handles
-/// and the token go on working. Nobody need call this: the name goes with the segment. Thread-safe.
+/// Frees the name for another segment, or fails with `MAPMOOR_ERROR_NOT_FOUND` if it has none.
+/// Handles and the token go on working. Nobody need call this: the name goes with the segment.
+/// Thread-safe.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapmoor_segment_unlink(segment: *mut mapmoor_segment) -> mapmoor_status {
     // SAFETY: the caller passes a live handle, or NULL.
@@ -165,8 +168,8 @@ pub unsafe extern "C" fn mapmoor_segment_unlink(segment: *mut mapmoor_segment) -
 }
 
 /// Takes the segment's lock for this handle, waiting for at most `timeout_ms`, which may be 0 or
-/// `MAPMOOR_FOREVER`. `*owner_died` tells whether the last owner died, or closed its handle, while it
-/// had the lock. It excludes threads as well as processes, and does not nest. Thread-safe.
+/// `MAPMOOR_FOREVER`. `*owner_died` tells whether the last owner died, or closed its handle, while
+/// it had the lock. It excludes threads as well as processes, and does not nest. Thread-safe.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapmoor_segment_lock(
     segment: *mut mapmoor_segment,

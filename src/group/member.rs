@@ -132,9 +132,9 @@ impl Member {
         failure.explain(self.control.spec().ranks, is_late)
     }
 
-    /// Whether the ranks that this one waited for are in an earlier group of that name. An anonymous
-    /// one frees its name when it meets, and its ranks could have left it for this one, so only a
-    /// timeout tells.
+    /// Whether the ranks that this one waited for are in an earlier group of that name. An
+    /// anonymous one frees its name when it meets, and its ranks could have left it for this one,
+    /// so only a timeout tells.
     fn has_come_too_late(&self, is_late: impl Fn(u32) -> bool) -> bool {
         /// The search looks at every process, which thousands of ranks must not all do.
         const MOST_ASKERS: usize = 16;

@@ -103,7 +103,8 @@ fn examine(file: &ControlFile) -> Option<Found> {
     Some(Found { spec: control.spec().clone(), owner: file.owner(), is_stale })
 }
 
-/// Locks each in turn. One that is locked already is passed over: a rank is just joining or leaving.
+/// Locks each in turn. One that is locked already is passed over: a rank is just joining or
+/// leaving.
 fn control_files() -> Result<impl Iterator<Item = ControlFile>> {
     Ok(addresses()?.filter_map(|address| ControlFile::try_lock(&address).ok()?))
 }

@@ -1,15 +1,16 @@
 //! The space of a queue's messages: a chain of blocks that covers a run of 64-byte lines.
 //!
 //! A block's first line is its header, and the rest is its message. The header's first word has the
-//! block's [`State`] and its length in lines, so that one store changes both. Its second word is the
-//! message's size in bytes.
+//! block's [`State`] and its length in lines, so that one store changes both. Its second word is
+//! the message's size in bytes.
 //!
 //! Only the owner of the producers' lock changes the chain. It looks for a run of free blocks from
-//! the *rover*, which is where the last block was cut, so the space is used as a ring. Unlike a ring,
-//! it steps over messages that are being made or read, so one that is kept holds up no others.
+//! the *rover*, which is where the last block was cut, so the space is used as a ring. Unlike a
+//! ring, it steps over messages that are being made or read, so one that is kept holds up no
+//! others.
 //!
-//! Cutting takes these `Release` stores. The chain is whole after each, and the rover is at a header
-//! or at the end, so a death needs no repair.
+//! Cutting takes these `Release` stores. The chain is whole after each, and the rover is at a
+//! header or at the end, so a death needs no repair.
 //!
 //! 1. If the run is too long, a header for the rest, in lines that are free and that nothing leads to.
 //! 2. The rover, to the start of the run, since step 3 may swallow the header where it was.
@@ -20,6 +21,7 @@
 use std::sync::atomic::Ordering::*;
 
 use crate::error::error;
+use crate::sys::prefetch;
 use crate::sys::sync::{AtomicU32, AtomicU64};
 use crate::{Error, Result};
 
@@ -127,6 +129,13 @@ impl Heap<'_> {
     #[inline]
     pub fn set_size(self, block: Block, size: u64) {
         self.lines[block.at as usize][1].store(size, Relaxed);
+    }
+
+    /// Starts to fetch a header's line and the next. The other side had them last, and waiting for
+    /// them would be most of the cost of a small message.
+    #[inline]
+    pub fn prefetch(self, at: u32) {
+        self.lines.iter().skip(at as usize).take(2).for_each(prefetch::for_writing);
     }
 
     /// Cuts a block of so many `lines` for a producer, if there is room.

@@ -83,8 +83,8 @@ fn layout(capacity: u64) -> Result<(u32, u64)> {
 }
 
 impl Queue {
-    /// Makes a queue whose largest message has `capacity` bytes. Messages share that space, and each
-    /// after the first takes 64 bytes more than its size, rounded up to 64.
+    /// Makes a queue whose largest message has `capacity` bytes. Messages share that space, and
+    /// each after the first takes 64 bytes more than its size, rounded up to 64.
     ///
     /// If the name is taken by a queue of that capacity, this attaches instead.
     pub fn create(name: Option<&[u8]>, capacity: u64, options: &Options) -> Result<Self> {
@@ -153,8 +153,8 @@ impl Queue {
         Ok(Reserved::new(self, at, size))
     }
 
-    /// Takes the oldest message, and sleeps while there is none. Once the queue is empty and all its
-    /// producers have left or died, this fails with [`PeerGone`](crate::ErrorKind::PeerGone).
+    /// Takes the oldest message, and sleeps while there is none. Once the queue is empty and all
+    /// its producers have left or died, this fails with [`PeerGone`](crate::ErrorKind::PeerGone).
     #[inline]
     pub fn receive(&self, timeout: Duration) -> Result<Received<'_>> {
         let is_abandoned = || {
@@ -210,7 +210,7 @@ impl Queue {
         Ok((offset / LINE) as u32)
     }
 
-    #[inline]
+    #[inline(always)]
     fn protocol(&self) -> Result<Protocol<'_, Holder>> {
         self.transient.check_own()?;
         let (region, lines) = (self.transient.region(), self.lines as usize);

@@ -1,10 +1,10 @@
 //! How a queue's producers and consumers pass messages, when any of them may die at any step.
 //!
 //! Messages lie in the heap (`heap.rs`). The *list* is a ring of their lines, in the order of their
-//! commits, from `head` to `tail`. It has more entries than the heap can have blocks, so it is never
-//! full. Producers share one lock and consumers another. Each is held for a few stores, never while
-//! a user fills or reads. The stores are `Release` and in the order below, and each leaves a state
-//! that is valid, so whoever takes a lock from a dead owner simply goes on.
+//! commits, from `head` to `tail`. It has more entries than the heap can have blocks, so it is
+//! never full. Producers share one lock and consumers another. Each is held for a few stores, never
+//! while a user fills or reads. The stores are `Release` and in the order below, and each leaves a
+//! state that is valid, so whoever takes a lock from a dead owner simply goes on.
 //!
 //! | Call | Store | After a death here |
 //! |---|---|---|
@@ -20,38 +20,58 @@
 //! reads `head` with `Acquire` and then frees by a swap: if `head` has passed the block because a
 //! living consumer took it, that one changed the header first, and the swap fails.
 
+use std::ops::Range;
 use std::sync::atomic::Ordering::*;
 use std::time::Duration;
 
 use super::heap::{Block, Heap, Line, State, Verdict, corrupt, lines_for};
 use crate::Result;
 use crate::error::{ensure, error};
-use crate::sync::{Event, Holders, Lock, Step};
+use crate::sync::{Event, Holders, Lock, Step, Timer};
 use crate::sys::region::shared_struct;
 use crate::sys::sync::AtomicU32;
 
-/// A lock is waited for at least this long, so that a short timeout does not take a busy queue for a
-/// full or an empty one.
+/// A lock is waited for at least this long, so that a short timeout does not take a busy queue for
+/// a full or an empty one.
 const LOCK_TIME: Duration = Duration::from_secs(1);
 
+/// How long a consumer that has caught up with a stream lets messages gather. Each look at `tail`
+/// takes cache lines from the producer, and one for every few messages would halve the speed of
+/// both.
+const GATHERING: Duration = Duration::from_micros(6);
+/// A stream is what brings a look a few small messages, in a heap that gathering cannot fill.
+const FEW: Range<u32> = 2..64;
+const SMALL: u32 = 8;
+const ROOMY: usize = 1024;
+/// How many small messages ahead each side prefetches.
+const AHEAD: u32 = 4;
+
 shared_struct! {
-    /// Words that one side writes often, in a cache line of their own.
-    pub struct Side: 64 bytes {
-        /// The rover, or `head`.
-        next: AtomicU32,
-        /// That side's copy of `tail`. The consumers' may lag, and spares them a contended line.
-        tail: AtomicU32,
+    /// A word in a cache line of its own.
+    pub struct Alone: 64 bytes {
+        word: AtomicU32,
     }
 }
 
 shared_struct! {
-    pub struct Control: 448 bytes {
+    pub struct Consumers: 64 bytes {
+        head: AtomicU32,
+        /// A copy of `tail`, which may lag. It spares them a line that the producers keep writing.
+        known_tail: AtomicU32,
+        /// Not 0 if the last look at `tail` found a stream. It is only a hint.
+        is_streaming: AtomicU32,
+    }
+}
+
+shared_struct! {
+    pub struct Control: 512 bytes {
         producers_lock: Lock,
-        producers: Side,
+        rover: Alone,
         consumers_lock: Lock,
-        consumers: Side,
+        consumers: Consumers,
         committed: Event,
         released: Event,
+        tail: Alone,
         /// Not 0 once any handle has been a producer.
         had_producer: AtomicU32,
     }
@@ -86,7 +106,7 @@ impl<H: Holders> Protocol<'_, H> {
     /// Publishes the first `size` bytes of the block at this line, and frees the rest.
     #[inline]
     pub fn commit(&self, at: u32, size: u64) -> Result<()> {
-        let (heap, tail) = (self.heap(), &self.control.producers.tail);
+        let (heap, tail) = (self.heap(), &self.control.tail.word);
         let block =
             heap.block(at).ok().filter(|it| it.state == State::Reserved(self.holders.own()));
         let block =
@@ -101,6 +121,7 @@ impl<H: Holders> Protocol<'_, H> {
             tail.store(self.after(index), Release);
             Ok(short)
         })?;
+        heap.prefetch(short.at.saturating_add(short.lines.saturating_mul(AHEAD)));
         self.control.committed.notify();
         if short != block {
             self.control.released.notify();
@@ -116,11 +137,17 @@ impl<H: Holders> Protocol<'_, H> {
         timeout: Duration,
         is_abandoned: impl Fn() -> bool,
     ) -> Result<Option<(u32, u64)>> {
-        let Control { consumers, producers, .. } = self.control;
+        let Control { consumers, tail, .. } = self.control;
+        let has_caught_up = consumers.head.load(Relaxed) == consumers.known_tail.load(Relaxed);
+        if has_caught_up && !timeout.is_zero() && consumers.is_streaming.load(Relaxed) != 0 {
+            Timer::linger(GATHERING);
+        }
         self.control.committed.wait_for(timeout, |step| {
             let is_early = matches!(step, Step::Spin | Step::Yield);
-            let head = consumers.next.load(Relaxed);
-            if is_early && [consumers, producers].iter().all(|it| it.tail.load(Relaxed) == head) {
+            let head = consumers.head.load(Relaxed);
+            if is_early
+                && [&consumers.known_tail, &tail.word].iter().all(|it| it.load(Relaxed) == head)
+            {
                 return Ok(None);
             }
             // Asked first, since a producer may commit and then leave.
@@ -138,19 +165,31 @@ impl<H: Holders> Protocol<'_, H> {
 
     #[inline]
     fn take(&self) -> Result<Option<(u32, u64)>> {
-        let Side { next: head, tail } = &self.control.consumers;
+        let Consumers { head, known_tail: tail, is_streaming } = &self.control.consumers;
         let index = head.load(Relaxed);
-        if index == tail.load(Relaxed) {
-            tail.store(self.control.producers.tail.load(Acquire), Release);
+        let must_look = index == tail.load(Relaxed);
+        if must_look {
+            tail.store(self.control.tail.word.load(Acquire), Release);
             if index == tail.load(Relaxed) {
                 return Ok(None);
             }
+        }
+        // Too large where the list wraps around, which the hints can bear.
+        let known = tail.load(Relaxed).wrapping_sub(index);
+        if known > AHEAD {
+            let later = self.list.get(index.wrapping_add(AHEAD) as usize);
+            later.inspect(|entry| self.heap().prefetch(entry.load(Relaxed)));
         }
         let block = self.heap().block(self.entry(index)?.load(Relaxed))?;
         if block.state != State::Committed(index) && !matches!(block.state, State::Received(_)) {
             return Err(corrupt());
         }
         let size = self.heap().size(block)?;
+        if must_look {
+            let is_stream =
+                FEW.contains(&known) && block.lines <= SMALL && self.lines.len() >= ROOMY;
+            is_streaming.store(is_stream.into(), Relaxed);
+        }
         self.heap().store(Block { state: State::Received(self.holders.own()), ..block });
         head.store(self.after(index), Release);
         Ok(Some((block.at, size)))
@@ -187,8 +226,8 @@ impl<H: Holders> Protocol<'_, H> {
                 return Ok(Verdict::StepOver);
             }
         }
-        let head = self.control.consumers.next.load(Acquire);
-        let tail = self.control.producers.tail.load(Relaxed);
+        let head = self.control.consumers.head.load(Acquire);
+        let tail = self.control.tail.word.load(Relaxed);
         let index = if let State::Committed(index) = block.state { index } else { head };
         // Unsigned differences order the indices as the ring does, from `head` on.
         let is_listed = index.wrapping_sub(head) < tail.wrapping_sub(head)
@@ -212,7 +251,7 @@ impl<H: Holders> Protocol<'_, H> {
 
     #[inline]
     fn heap(&self) -> Heap<'_> {
-        Heap { lines: self.lines, rover: &self.control.producers.next }
+        Heap { lines: self.lines, rover: &self.control.rover.word }
     }
 
     #[inline]

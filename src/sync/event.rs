@@ -1,12 +1,12 @@
 //! Sleeping until another process makes a condition true.
 //!
 //! The word's low bit says that someone may be asleep, and the rest counts wake-ups. A waiter sets
-//! the bit, tries once more, and sleeps on that value. A notifier changes the condition, and, if the
-//! bit is set, adds one, which clears it, and wakes all. Each has a `SeqCst` fence between its write
-//! and its read, so the waiter sees the change or the notifier sees the bit.
+//! the bit, tries once more, and sleeps on that value. A notifier changes the condition, and, if
+//! the bit is set, adds one, which clears it, and wakes all. Each has a `SeqCst` fence between its
+//! write and its read, so the waiter sees the change or the notifier sees the bit.
 //!
-//! A waiter's death costs one needless wake-up. A notifier's costs the waiters a tick, since no sleep
-//! is longer than that.
+//! A waiter's death costs one needless wake-up. A notifier's costs the waiters a tick, since no
+//! sleep is longer than that.
 
 use std::sync::atomic::Ordering::*;
 use std::time::Duration;

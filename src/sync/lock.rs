@@ -1,9 +1,10 @@
 //! A lock between processes that passes on when its owner dies.
 //!
-//! Its word is 0, or the owner's number, with the top bit set if someone may be asleep. Taking it is
-//! one `Acquire` swap and giving it up is one `Release` swap, so at every moment it is either free or
-//! names its owner. Before a waiter sleeps or gives up, it asks whether that owner lives. If not, it
-//! swaps its own number for the dead one's: just one waiter succeeds, and that one is told.
+//! Its word is 0, or the owner's number, with the top bit set if someone may be asleep. Taking it
+//! is one `Acquire` swap and giving it up is one `Release` swap, so at every moment it is either
+//! free or names its owner. Before a waiter sleeps or gives up, it asks whether that owner lives.
+//! If not, it swaps its own number for the dead one's: just one waiter succeeds, and that one is
+//! told.
 //!
 //! | A death | Leaves |
 //! |---|---|

@@ -30,12 +30,20 @@ impl Timer {
         Self { timeout, spins: 0, start: None }
     }
 
+    /// Gives way for a time that is too short to sleep for.
+    #[cold]
+    pub fn linger(time: Duration) {
+        let start = Instant::now();
+        while start.elapsed() < time {
+            thread::yield_now();
+        }
+    }
+
     /// Lets a little time pass after a try that failed.
     pub fn pause(&mut self) -> Step {
         if self.spins < SPINS && !self.timeout.is_zero() {
             self.spins += 1;
-            // Each try takes a cache line from the process that is being waited for.
-            (0..self.spins).for_each(|_| hint::spin_loop());
+            hint::spin_loop();
             return Step::Spin;
         }
         let now = Instant::now();

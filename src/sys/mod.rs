@@ -9,6 +9,7 @@ pub mod huge_types;
 mod out_buffer;
 mod port;
 pub mod portable;
+pub mod prefetch;
 pub mod region;
 pub mod shared_types;
 

@@ -184,7 +184,8 @@ port! {
         /// The ranges of a file that are present in this process's mappings, in any order. There
         /// may be a few too many.
         fn touched(file: &File) -> Result<Vec<Range<u64>>>;
-        /// Numbers that differ between processors with different instructions, but not between cores.
+        /// Numbers that differ between processors with different instructions, but not between
+        /// cores.
         fn cpu_features() -> Vec<u64>;
     }
 
@@ -367,7 +368,8 @@ port! {
         fn attach_at(segment: sysv::Segment, address: usize, len: usize, writable: bool)
             -> Result<Region>;
         /// Numbered marks on a segment, which the system clears when whoever set them ends. Several
-        /// may set the same one. Forked children do not keep them, and may only clear and drop this.
+        /// may set the same one. Forked children do not keep them, and may only clear and drop
+        /// this.
         struct Marks {
             fn open(segment: sysv::Segment) -> Result<Marks>;
             fn set(this: &Marks, mark: u32) -> Result<()>;

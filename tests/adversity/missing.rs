@@ -32,6 +32,7 @@ fn without(is_missing: fn(Call) -> bool, error: c_int, check: impl Fn(&str, Resu
 fn needs_control_data(job: &str) -> bool {
     // The one with MPICH2's table does without them, as its original does.
     job.starts_with("sh") && !["shm_private", "shm_table"].contains(&job)
+        || ["segment", "queue"].contains(&job)
 }
 
 #[test]

@@ -1,5 +1,5 @@
-//! Producers and consumers killed at random moments and replaced: no hang, no torn, repeated or lost
-//! message, no leaked space and no leftover.
+//! Producers and consumers killed at random moments and replaced: no hang, no torn, repeated or
+//! lost message, no leaked space and no leftover.
 //!
 //! `MAPMOOR_TEST_KILLS` sets how many (10000 for the long form), and `MAPMOOR_TEST_SEED` the seed.
 
@@ -114,14 +114,14 @@ fn kill_at_random(start: impl Fn(usize, bool) -> Child) {
     let is_producer = |place: usize| place % 2 == 0;
     let mut workers: Vec<_> = (0..WORKERS).map(|it| (it, start(it, is_producer(it)))).collect();
     let mut dead_consumers = WORKERS / 2;
-    for next in WORKERS..WORKERS + kills {
+    for (next, ledger) in ledgers.iter().enumerate().skip(WORKERS) {
         thread::sleep(Duration::from_micros(random.u64(..2000)));
         let place = random.usize(..WORKERS);
         workers[place] = (next, start(next, is_producer(place)));
         dead_consumers += usize::from(!is_producer(place));
         if is_producer(place) && next % 10 == 0 {
             // More than the queue can hold, so both sides are at work.
-            common::eventually(|| ledgers[next].committed.load(SeqCst) > 512);
+            common::eventually(|| ledger.committed.load(SeqCst) > 512);
         }
     }
     drop(workers);
@@ -138,7 +138,7 @@ fn kill_at_random(start: impl Fn(usize, bool) -> Child) {
         (sent, lost) =
             (sent + committed, lost + committed - (0..committed).filter(arrived).count());
     }
-    println!("{kills} kills, {sent} messages, {lost} taken by {dead_consumers} dying consumers");
+    eprintln!("{kills} kills, {sent} messages, {lost} taken by {dead_consumers} dying consumers");
     // A consumer that dies takes with it at most the one that it has received and not yet counted.
     assert!(sent > 0 && lost <= dead_consumers, "{lost} messages were lost");
 }

@@ -18,7 +18,8 @@ fn snapshot(start: *const u8) -> Vec<u8> {
     unsafe { slice::from_raw_parts(start, 4096 + 2048) }.to_vec()
 }
 
-/// Runs `work` in a child, and kills that after so many changes to the queue. False if it made fewer.
+/// Runs `work` in a child, and kills that after so many changes to the queue. False if it made
+/// fewer.
 fn kill_after(changes: usize, queue: &Queue, start: *const u8, work: fn(&Queue)) -> bool {
     let trace = |request, pid: i32| {
         // SAFETY: these requests take no address and no data.

@@ -59,7 +59,9 @@ fn a_fixed_address_takes_just_the_data_s_pages_and_replaces_nothing() {
         let before = common::held();
         let segment = create(None, MIB as u64).unwrap();
         word(&segment).store(7, Relaxed);
-        let start = free_range(2 * MIB);
+        // The handle's own attachment would like this place too.
+        drop(attach_at(&segment, free_range(MIB + 8192)).unwrap());
+        let start = free_range(64 * MIB);
         let twins = [start + MIB, start].map(|address| attach_at(&segment, address).unwrap());
         assert_eq!(twins.each_ref().map(|it| it.data().addr().get()), [start + MIB, start]);
         assert_fails(attach_at(&segment, start + MIB / 2), InUse, &["cannot map 1 MiB"]);

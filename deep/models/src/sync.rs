@@ -29,6 +29,8 @@ impl Timer {
         Self(if timeout.is_zero() { Step::Last } else { Step::Sleep(timeout) })
     }
 
+    pub fn linger(_time: Duration) {}
+
     pub fn pause(&mut self) -> Step {
         self.0
     }

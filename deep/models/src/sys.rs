@@ -9,6 +9,10 @@ pub mod file {
     pub const MAX_PIECES: usize = 4;
 }
 
+pub mod prefetch {
+    pub fn for_writing<T>(_value: &T) {}
+}
+
 pub mod thread {
     pub struct SignalsBlocked;
 

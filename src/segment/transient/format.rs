@@ -1,9 +1,9 @@
 //! The layout of a transient segment.
 //!
 //! Format 1, in the machine's byte order: the contents from offset 0, padding, and a [`Trailer`] at
-//! the last multiple of 4096. What follows that multiple is an odd number of bytes above 2048, which
-//! depends on the name. With the odd [`MODE`], this lets a search pass over other programs' segments,
-//! and nearly all that have other names, without attaching to them.
+//! the last multiple of 4096. What follows that multiple is an odd number of bytes above 2048,
+//! which depends on the name. With the odd [`MODE`], this lets a search pass over other programs'
+//! segments, and nearly all that have other names, without attaching to them.
 #![allow(unsafe_code, reason = "declares a layout")]
 
 use std::sync::atomic::Ordering::*;

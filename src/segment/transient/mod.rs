@@ -3,8 +3,8 @@
 //! It is a System V segment that its creator removes at once. The system then frees it when nobody
 //! is attached, and until then lets processes attach by its id. A *token* is that id and a random
 //! number. A *name* is text in the trailer (`format.rs`), found by a search of the system's table.
-//! Whoever searches holds the table's lock until it has attached or created, so no two segments of a
-//! user get one name. Taking the pages comes after that, since it can be slow.
+//! Whoever searches holds the table's lock until it has attached or created, so no two segments of
+//! a user get one name. Taking the pages comes after that, since it can be slow.
 //!
 //! | The creator's step | Left by a death after it |
 //! |---|---|
@@ -123,7 +123,8 @@ impl Transient {
             let segment =
                 segment.ok_or_else(|| error!(InUse, "the system refused a private key"))?;
             let attached = segment.attach(true);
-            table::remove(segment)?;
+            // No sweep would take it while this process lives, so a failure gets a second try.
+            table::remove(segment).or_else(|_| table::remove(segment))?;
             // A sweep in another PID namespace cannot tell that this process lives.
             if let Some(region) = if_found(attached).context(|| "cannot attach it")? {
                 break (segment, region);
@@ -158,26 +159,30 @@ impl Transient {
             Some((i32::from_str_radix(id, 16).ok()?, u64::from_str_radix(nonce, 16).ok()?))
         };
         let (id, nonce) = parse().ok_or_else(|| error!(InvalidArgument, "that is not a token"))?;
-        let segment = transient::by_id(id)?;
-        let Some(status) = if_found(segment.status())? else { return Ok(None) };
-        // The system would let root in.
-        ensure!(status.owner == user::id(), Denied, "it belongs to user {}", status.owner);
-        Ok(Self::open(segment)?.filter(|found| found.description.nonce == nonce))
+        Ok(Self::open_own(transient::by_id(id)?)?.filter(|found| found.description.nonce == nonce))
     }
 
-    /// Gives this user's segment of that name, if any, to `then`, while no other process can search.
+    /// Refuses another user's segment, which the system would let root into.
+    fn open_own(segment: Segment) -> Result<Option<Self>> {
+        let status = if_found(segment.status())?.filter(format::looks_ours);
+        let Some(status) = status else { return Ok(None) };
+        ensure!(status.owner == user::id(), Denied, "it belongs to user {}", status.owner);
+        Self::open(segment)
+    }
+
+    /// Gives this user's segment of that name, if any, to `then`, while no other process can
+    /// search.
     fn search<T>(name: &[u8], then: impl FnOnce(Option<Self>) -> Result<T>) -> Result<T> {
         ensure!(
             !name::check(name)?.starts_with(TOKEN_PREFIX.as_bytes()),
             InvalidArgument,
             "only a token starts with {TOKEN_PREFIX:?}"
         );
-        let lock =
-            table::lock(true, table::LOCK_TIME).context(|| "cannot lock the IPC namespace")?;
+        let lock = table::lock(true, table::LOCK_TIME)
+            .context(|| "cannot lock the IPC namespace, through /proc")?;
         ensure!(lock.is_some(), Timeout, "a process that looks up names is stopped or slow");
-        let is_own = |it: &Segment| it.status().is_ok_and(|status| status.owner == user::id());
-        for segment in table::sized(format::could_be_named(name))?.filter(is_own) {
-            match Self::open(segment) {
+        for segment in table::sized(format::could_be_named(name))? {
+            match Self::open_own(segment) {
                 Ok(Some(found)) if found.description.name == name => return then(Some(found)),
                 // One whose trailer is junk has no name, and one that is denied is another user's.
                 Err(error) if ![ErrorKind::Corrupt, ErrorKind::Denied].contains(&error.kind()) => {
@@ -241,6 +246,12 @@ impl Transient {
         &self.token
     }
 
+    /// The name that it had when this process came, or else the token.
+    fn name_or_token(&self) -> &[u8] {
+        let name = &self.description.name;
+        if name.is_empty() { self.token.as_bytes() } else { name }
+    }
+
     pub fn creator_pid(&self) -> u32 {
         self.creator_pid
     }
@@ -257,7 +268,8 @@ impl Transient {
         let len = (self.size() as usize).next_multiple_of(unit);
         let mapped = self.region.len().next_multiple_of(process::page_size());
         ensure!(len <= mapped, Corrupt, "its trailer holds junk");
-        // The user may have found the address free, only for this process's own attachment to take it.
+        // The user may have found the address free, only for this process's own attachment to take
+        // it.
         let mut in_the_way = Vec::new();
         while self.region.start().addr().get() < address.saturating_add(len)
             && address < self.region.start().addr().get() + mapped
@@ -307,14 +319,6 @@ pub fn label(kind: Kind, name: Option<&[u8]>) -> String {
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(if *self == Self::Queue { "queue" } else { "segment" })
-    }
-}
-
-impl Transient {
-    /// The name that it had when this process came, or else the token.
-    fn name_or_token(&self) -> &[u8] {
-        let name = &self.description.name;
-        if name.is_empty() { self.token.as_bytes() } else { name }
     }
 }
 

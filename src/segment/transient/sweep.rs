@@ -1,8 +1,8 @@
 //! Finding the transient segments on this machine, and the empty entries that killed creators left.
 //!
 //! The system frees a removed segment when nobody is attached. So one that is there with nobody
-//! attached was never removed, and is stale unless its creator is about to attach. If that creator is
-//! in another PID namespace, this cannot tell and removes it, and the creator starts again.
+//! attached was never removed, and is stale unless its creator is about to attach. If that creator
+//! is in another PID namespace, this cannot tell and removes it, and the creator starts again.
 #![forbid(unsafe_code)]
 
 use super::{Kind, Transient, format};

@@ -1,7 +1,8 @@
 //! System V segments that are removed at birth. Linux still lets processes attach to one by its id.
 //!
-//! Such a segment has no file to lock, so the marks are read locks on the IPC namespace itself, which
-//! every process that can reach the segment can open, whatever its PID, mount or network namespace.
+//! Such a segment has no file to lock, so the marks are read locks on the IPC namespace itself,
+//! which every process that can reach the segment can open, whatever its PID, mount or network
+//! namespace.
 
 use std::fs::File;
 use std::{io, mem, ptr};
@@ -42,8 +43,9 @@ pub fn attach_at(
         libc::shmat(segment.0, ptr::null(), if writable { 0 } else { libc::SHM_RDONLY })
     })?;
     let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
-    // SAFETY: both ranges are ours, and nothing refers to either. The call is a raw one because UCX,
-    // which MPIs load, replaces the C library's `mremap` with one that loses the last argument.
+    // SAFETY: both ranges are ours, and nothing refers to either. The call is a raw one because
+    // UCX, which MPIs load, replaces the C library's `mremap` with one that loses the last
+    // argument.
     let moved = unsafe { libc::syscall(libc::SYS_mremap, start, len, len, flags, address) };
     if let Err(error) = Errno::result(moved) {
         // SAFETY: all of it is still there.
@@ -52,7 +54,8 @@ pub fn attach_at(
         mem::forget(place);
         return Err(error.into());
     }
-    // SAFETY: the rest is ours. `shmdt` could take what another thread has just attached at `start`.
+    // SAFETY: the rest is ours. `shmdt` could take what another thread has just attached at
+    // `start`.
     unsafe { libc::munmap(start.wrapping_byte_add(len), whole.saturating_sub(len)) };
     // SAFETY: the range now maps the segment, until `place` unmaps it.
     Ok(unsafe { Region::new(pointer(address).cast(), len, writable, place) })
@@ -60,7 +63,8 @@ pub fn attach_at(
 
 pub struct Marks {
     namespace: CloseOnFork<File>,
-    /// The first of the segment's 2³² bytes of the file. No two segments of a namespace share an id.
+    /// The first of the segment's 2³² bytes of the file. No two segments of a namespace share an
+    /// id.
     base: i64,
     generation: Generation,
 }
