@@ -23,13 +23,19 @@ if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
   # The linker keeps the undefined names of the code that it drops, and makes the weak ones strong,
   # which would break another library's weak use of them. So of unneeded names, only Rust's stay.
   set(stripping --strip-unneeded --keep-symbol=_R* --keep-symbol=_ZN*)
+  # A name that one object hides is hidden once they are linked. So a plug-in exports none of the
+  # API, and uses its own copy whatever dlopen's flags are.
+  list(TRANSFORM functions REPLACE ".+" "__asm__(\".hidden \\0\")" OUTPUT_VARIABLE hiding)
+  file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/hidden.c" CONTENT "${hiding};\n")
+  add_library(mapmoor_hidden OBJECT "${PROJECT_BINARY_DIR}/hidden.c")
+  target_compile_options(mapmoor_hidden PRIVATE -fno-lto)
   add_custom_command(
     OUTPUT "${object}"
-    COMMAND "${CMAKE_LINKER}" -r --gc-sections --force-group-allocation ${roots} "${archive}"
-            -o "${object}"
+    COMMAND "${CMAKE_LINKER}" -r --gc-sections --force-group-allocation ${roots}
+            "$<TARGET_OBJECTS:mapmoor_hidden>" "${archive}" -o "${object}"
     COMMAND "${CMAKE_OBJCOPY}" --wildcard --keep-global-symbol=mapmoor_* ${stripping}
             --remove-section=.llvmbc --remove-section=.llvmcmd "${object}"
-    DEPENDS "${archive}" "${header}"
+    DEPENDS "${archive}" "${header}" mapmoor_hidden
     VERBATIM)
   add_library(mapmoor_static STATIC "${object}")
   set_target_properties(mapmoor_static PROPERTIES LINKER_LANGUAGE C)

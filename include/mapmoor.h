@@ -541,12 +541,20 @@ mapmoor_status mapmoor_hugepage_query(const char *hints,
                                       int32_t *priority);
 
 // Allocates `size` bytes, with unspecified contents, for the caller to free with
-// `mapmoor_hugepage_free`. `alignment` is a power of two, or 0. Every block is aligned to 64 bytes
-// at least, and a whole number of pages starts on a page. Stores NULL on failure. Thread-safe.
+// `mapmoor_hugepage_free`. `alignment` is a power of two, or 0 for 64. A block is aligned to 64
+// bytes at least, unless it asks for less and has at most 48 bytes; then to 16. A whole number of
+// pages starts on a page. Stores NULL on failure. Thread-safe.
 mapmoor_status mapmoor_hugepage_alloc(uint64_t size,
                                       uint64_t alignment,
                                       const struct mapmoor_hugepage_options *options,
                                       void **block);
+
+// The same as `mapmoor_hugepage_alloc`, but the `size` bytes are zeros. New pages are not written
+// to, so it costs no more for those, and lazy ones stay untouched. Thread-safe.
+mapmoor_status mapmoor_hugepage_alloc_zeroed(uint64_t size,
+                                             uint64_t alignment,
+                                             const struct mapmoor_hugepage_options *options,
+                                             void **block);
 
 // Resizes a block, keeping its contents, alignment and options, and stores its address, which may
 // be new, in `resized`. On failure both the block and `*resized` are left as they were.
@@ -556,6 +564,10 @@ mapmoor_status mapmoor_hugepage_realloc(void *block, uint64_t size, void **resiz
 // Frees a block, from any thread. NULL does nothing; any other address at which no live block
 // starts is an error.
 mapmoor_status mapmoor_hugepage_free(void *block);
+
+// Tells how many bytes of a block may be used: at least what was asked for.
+// `mapmoor_hugepage_realloc` keeps them all. Thread-safe.
+mapmoor_status mapmoor_hugepage_usable_size(const void *block, uint64_t *size);
 
 // Tells what pages a block has now, and their size: the smaller for a mix, and 0 for none. It asks
 // the kernel, so keep it off hot paths. Thread-safe.

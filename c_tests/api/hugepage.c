@@ -31,6 +31,23 @@ static void a_block_keeps_its_bytes_through_realloc(void) {
   CHECK_EQ(mapmoor_hugepage_bytes_allocated(), 0);
 }
 
+static void a_zeroed_block_is_zeros_and_tells_its_usable_size(void) {
+  static const char zeros[100];
+  for (int round = 0; round < 3; round++) {
+    void *block = NULL;
+    uint64_t size = 0;
+    CHECK_OK(mapmoor_hugepage_alloc_zeroed(sizeof zeros, 0, NULL, &block));
+    CHECK(memcmp(block, zeros, sizeof zeros) == 0);
+    CHECK_OK(mapmoor_hugepage_usable_size(block, &size));
+    CHECK_EQ(size, 128);
+    memset(block, 1, (size_t)size);
+    CHECK_FAILS(mapmoor_hugepage_usable_size(block, NULL), INVALID, "size is NULL");
+    CHECK_OK(mapmoor_hugepage_free(block));
+    CHECK_FAILS(mapmoor_hugepage_free(block), INVALID, "freed already");
+    CHECK_FAILS(mapmoor_hugepage_usable_size(block, &size), INVALID, "freed already");
+  }
+}
+
 static void a_query_agrees_with_the_sizes(void) {
   uint64_t sizes[8];
   uint64_t page_size = 0;
@@ -75,6 +92,8 @@ static void every_argument_is_checked(void) {
   CHECK_FAILS(mapmoor_hugepage_alloc(0, 0, NULL, &block), INVALID, "cannot be 0");
   CHECK_FAILS(mapmoor_hugepage_alloc(1, 48, NULL, &block), INVALID, "power of two");
   CHECK_FAILS(mapmoor_hugepage_alloc(1, 0, NULL, NULL), INVALID, "block is NULL");
+  CHECK_FAILS(mapmoor_hugepage_alloc_zeroed(1, 0, NULL, NULL), INVALID, "block is NULL");
+  CHECK_FAILS(mapmoor_hugepage_usable_size(NULL, &size), INVALID, "block is NULL");
   CHECK_FAILS(mapmoor_hugepage_realloc(NULL, 1, &block), INVALID, "block is NULL");
   CHECK_FAILS(mapmoor_hugepage_realloc(&size, 1, NULL), INVALID, "resized is NULL");
   CHECK_FAILS(mapmoor_hugepage_backing(&size, &word, &size), INVALID, "another allocator");
@@ -101,6 +120,7 @@ static void shm_and_arena_take_a_huge_pages_option(void) {
 
 int main(void) {
   RUN(a_block_keeps_its_bytes_through_realloc);
+  RUN(a_zeroed_block_is_zeros_and_tells_its_usable_size);
   RUN(a_query_agrees_with_the_sizes);
   RUN(every_argument_is_checked);
   RUN(shm_and_arena_take_a_huge_pages_option);

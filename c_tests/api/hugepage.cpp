@@ -39,6 +39,32 @@ void a_pmr_container_lives_in_huge_page_blocks() {
   CHECK_EQ(mapmoor_hugepage_bytes_allocated(), 0);
 }
 
+void a_zeroed_block_tells_its_usable_size() {
+  auto block = mapmoor::HugeBlock::alloc_zeroed(20, 8);
+  CHECK_EQ(*block->usable_size(), 32);
+  CHECK_EQ(static_cast<char *>(block->data())[19], 0);
+}
+
+void resources_with_the_same_options_are_equal() {
+  struct Derived : mapmoor::HugePageResource {};
+  auto options = mapmoor::options<mapmoor_hugepage_options>();
+  options.page_size = 2 << 20;
+  options.priority = 50;
+  mapmoor::HugePageResource first;
+  mapmoor::HugePageResource second(options);
+  options.flags = MAPMOOR_HUGEPAGE_LAZY;
+  CHECK(first == mapmoor::HugePageResource());
+  CHECK(first == second && first != mapmoor::HugePageResource(options));
+  CHECK(mapmoor::HugePageResource(options) == mapmoor::HugePageResource(options));
+  CHECK(first != *std::pmr::new_delete_resource() && first != Derived() && Derived() != first);
+
+  std::pmr::vector<int> from(1000, 1, &first);
+  std::pmr::vector<int> to(&second);
+  const int *data = from.data();
+  to = std::move(from);
+  CHECK(to.data() == data);
+}
+
 #ifdef __cpp_exceptions
 void a_resource_that_fails_throws_bad_alloc() {
   auto options = mapmoor::options<mapmoor_hugepage_options>();
@@ -58,6 +84,8 @@ void a_resource_that_fails_throws_bad_alloc() {
 int main() {
   RUN(a_block_is_freed_with_its_last_owner);
   RUN(a_pmr_container_lives_in_huge_page_blocks);
+  RUN(a_zeroed_block_tells_its_usable_size);
+  RUN(resources_with_the_same_options_are_equal);
 #ifdef __cpp_exceptions
   RUN(a_resource_that_fails_throws_bad_alloc);
 #endif

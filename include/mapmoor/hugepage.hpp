@@ -4,6 +4,7 @@
 #define MAPMOOR_HUGEPAGE_HPP
 
 #include <cstddef>
+#include <cstring>
 #include <new>
 #if __has_include(<memory_resource>)
 #include <memory_resource>
@@ -24,7 +25,19 @@ class HugeBlock : public Owner<void, mapmoor_hugepage_free> {
     return detail::call<HugeBlock, void *>(mapmoor_hugepage_alloc, size, alignment, options);
   }
 
+  static Result<HugeBlock> alloc_zeroed(uint64_t size, uint64_t alignment = 0,
+                                        const mapmoor_hugepage_options *options = nullptr) {
+    return detail::call<HugeBlock, void *>(mapmoor_hugepage_alloc_zeroed, size, alignment, options);
+  }
+
   void *data() const noexcept { return handle(); }
+
+  // At least what was asked for.
+  Result<uint64_t> usable_size() const {
+    uint64_t size = 0;
+    Status status = mapmoor_hugepage_usable_size(handle(), &size);
+    return {std::move(status), size};
+  }
 
   // The block may move. On failure it is left as it was.
   Status realloc(uint64_t size) {
@@ -45,10 +58,11 @@ class HugeBlock : public Owner<void, mapmoor_hugepage_free> {
 #ifdef __cpp_lib_memory_resource
 
 // Thread-safe. A failure throws std::bad_alloc, and mapmoor_last_error() tells why; without
-// exceptions it prints that message and aborts.
+// exceptions it prints that message and aborts. Those with the same options are equal.
 class HugePageResource : public std::pmr::memory_resource {
  public:
-  HugePageResource() noexcept = default;
+  // Release 1.0 tells this from a resource that is given a blank struct, so it names one default.
+  HugePageResource() noexcept { options_.priority = 50; }
   explicit HugePageResource(const mapmoor_hugepage_options &options) noexcept : options_(options) {}
 
  private:
@@ -69,7 +83,24 @@ class HugePageResource : public std::pmr::memory_resource {
     static_cast<void>(mapmoor_hugepage_free(block));
   }
 
-  bool do_is_equal(const memory_resource &other) const noexcept override { return this == &other; }
+  bool do_is_equal(const memory_resource &other) const noexcept override {
+    if (!has_this_type(*this) || !has_this_type(other)) return this == &other;
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-static-cast-downcast): checked above.
+    const auto &theirs = static_cast<const HugePageResource &>(other);
+    return options_.flags == theirs.options_.flags && page_size() == theirs.page_size() &&
+           options_.numa_node == theirs.options_.numa_node &&
+           options_.priority == theirs.options_.priority;
+  }
+
+  // Compares the pointers to the virtual functions, which start the objects in every ABI. typeid
+  // would need RTTI, and would also match the class in a plug-in that has a heap of its own.
+  static bool has_this_type(const memory_resource &resource) noexcept {
+    const HugePageResource sample;
+    return std::memcmp(static_cast<const void *>(&resource), static_cast<const void *>(&sample),
+                       sizeof(void *)) == 0;
+  }
+
+  uint64_t page_size() const noexcept { return options_.page_size ? options_.page_size : 2U << 20; }
 
   mapmoor_hugepage_options options_ = options<mapmoor_hugepage_options>();
 };

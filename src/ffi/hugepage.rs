@@ -66,6 +66,19 @@ pub(super) fn huge_pages(value: u32) -> Result<Option<HugePages>> {
     }
 }
 
+/// Whether the options are surely valid, and allocate as NULL does.
+#[inline(always)]
+unsafe fn are_default(options: *const mapmoor_hugepage_options) -> bool {
+    // SAFETY: the caller passes an options struct, which is as long as its first field says.
+    options.is_null()
+        || unsafe {
+            options.cast::<u32>().read() as usize == size_of::<mapmoor_hugepage_options>() && {
+                let given = options.read_unaligned();
+                given.flags == 0 && given.page_size == 0 && given.numa_node == 0
+            }
+        }
+}
+
 #[inline]
 unsafe fn read_options(options: *const mapmoor_hugepage_options) -> Result<Options> {
     if options.is_null() {
@@ -146,10 +159,74 @@ pub unsafe extern "C" fn mapmoor_hugepage_query(
 }
 
 /// Allocates `size` bytes, with unspecified contents, for the caller to free with
-/// `mapmoor_hugepage_free`. `alignment` is a power of two, or 0. Every block is aligned to 64 bytes
-/// at least, and a whole number of pages starts on a page. Stores NULL on failure. Thread-safe.
+/// `mapmoor_hugepage_free`. `alignment` is a power of two, or 0 for 64. A block is aligned to 64
+/// bytes at least, unless it asks for less and has at most 48 bytes; then to 16. A whole number of
+/// pages starts on a page. Stores NULL on failure. Thread-safe.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapmoor_hugepage_alloc(
+    size: u64,
+    alignment: u64,
+    options: *const mapmoor_hugepage_options,
+    block: *mut *mut c_void,
+) -> mapmoor_status {
+    // SAFETY: the caller passes valid pointers, or NULL.
+    unsafe {
+        if options.addr() as u64 | alignment != 0 {
+            return alloc_with_choices(size, alignment, options, block);
+        }
+        alloc_quickly(size, 0, block)
+    }
+}
+
+// This and `alloc_guarded` are apart, and have the C calling convention, so that the quickest path
+// can jump to them, and needs no frame.
+#[inline(never)]
+unsafe extern "C" fn alloc_with_choices(
+    size: u64,
+    alignment: u64,
+    options: *const mapmoor_hugepage_options,
+    block: *mut *mut c_void,
+) -> mapmoor_status {
+    // SAFETY: the caller passes valid pointers, or NULL.
+    unsafe {
+        match are_default(options) {
+            true => alloc_quickly(size, alignment, block),
+            false => alloc_guarded::<false>(size, alignment, options, block),
+        }
+    }
+}
+
+/// Allocates with the default options.
+#[inline(always)]
+unsafe fn alloc_quickly(size: u64, alignment: u64, block: *mut *mut c_void) -> mapmoor_status {
+    // SAFETY: the caller passes a writable pointer, or NULL.
+    unsafe {
+        if !block.is_null() {
+            if let Some(cached) = hugepage::try_alloc(size, alignment) {
+                block.write(cached.cast());
+                return MAPMOOR_OK;
+            }
+        }
+        alloc_guarded::<false>(size, alignment, ptr::null(), block)
+    }
+}
+
+/// The same as `mapmoor_hugepage_alloc`, but the `size` bytes are zeros. New pages are not written
+/// to, so it costs no more for those, and lazy ones stay untouched. Thread-safe.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mapmoor_hugepage_alloc_zeroed(
+    size: u64,
+    alignment: u64,
+    options: *const mapmoor_hugepage_options,
+    block: *mut *mut c_void,
+) -> mapmoor_status {
+    // SAFETY: the caller passes valid pointers, or NULL.
+    unsafe { alloc_guarded::<true>(size, alignment, options, block) }
+}
+
+#[cold]
+#[inline(never)]
+unsafe extern "C" fn alloc_guarded<const IS_ZEROED: bool>(
     size: u64,
     alignment: u64,
     options: *const mapmoor_hugepage_options,
@@ -159,7 +236,8 @@ pub unsafe extern "C" fn mapmoor_hugepage_alloc(
         // SAFETY: the caller passes valid pointers, or NULL.
         let (block, options) =
             unsafe { (out(block, "block")?.write(ptr::null_mut()), read_options(options)?) };
-        *block = hugepage::alloc(size, alignment, &options)?.as_ptr().cast();
+        let alloc = if IS_ZEROED { hugepage::alloc_zeroed } else { hugepage::alloc };
+        *block = alloc(size, alignment, &options)?.as_ptr().cast();
         Ok(())
     })
 }
@@ -186,9 +264,31 @@ pub unsafe extern "C" fn mapmoor_hugepage_realloc(
 /// starts is an error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapmoor_hugepage_free(block: *mut c_void) -> mapmoor_status {
+    // SAFETY: the caller gives up its own block.
+    unsafe { hugepage::try_free(block.cast()).map_or_else(|| free_guarded(block), |()| MAPMOOR_OK) }
+}
+
+// Apart for the same reason as `alloc_guarded`.
+#[cold]
+#[inline(never)]
+unsafe extern "C" fn free_guarded(block: *mut c_void) -> mapmoor_status {
     let Some(block) = NonNull::new(block.cast()) else { return MAPMOOR_OK };
     // SAFETY: the caller gives up its own block.
     quick_guard(|| unsafe { hugepage::free(block) })
+}
+
+/// Tells how many bytes of a block may be used: at least what was asked for.
+/// `mapmoor_hugepage_realloc` keeps them all. Thread-safe.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mapmoor_hugepage_usable_size(
+    block: *const c_void,
+    size: *mut u64,
+) -> mapmoor_status {
+    quick_guard(|| {
+        // SAFETY: the caller passes a writable pointer, or NULL.
+        unsafe { out(size, "size")? }.write(hugepage::usable_size(live(block)?)?);
+        Ok(())
+    })
 }
 
 /// Tells what pages a block has now, and their size: the smaller for a mix, and 0 for none. It asks

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, TryReserveError};
 use std::ops::{Index, IndexMut};
 
 use super::spans::SpanId;
+use super::states::States;
 use crate::pages::DEFAULT_PAGE_SIZE;
 use crate::sys::huge::Pages;
 
@@ -16,8 +17,14 @@ pub struct Chunk {
     /// By unit: right for each span's first and last unit and all of a slab's, and stale elsewhere.
     /// A chunk that is never divided has only the first.
     pub spans: Vec<SpanId>,
-    /// How many of its spans hold a live block.
+    /// `None` if it is never divided.
+    pub states: Option<States>,
+    /// How many of its spans are a block, or have a slot that is taken.
     pub busy: usize,
+    /// How many of its live blocks will surely be freed under the lock.
+    pub anchors: usize,
+    /// No block has ever reached past this address, so the rest is still zeros.
+    pub used_to: usize,
 }
 
 pub struct Chunks {
@@ -59,7 +66,17 @@ impl Chunks {
         chunk
     }
 
-    #[inline]
+    /// Notes the new start of a chunk that has moved.
+    pub fn moved(&mut self, id: ChunkId, from: usize) {
+        self.by_start.remove(&from);
+        self.by_start.insert(self[id].pages.range().start, id);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Chunk> {
+        self.table.iter().flatten()
+    }
+
+    #[inline(always)]
     pub fn find(&mut self, address: usize) -> Option<ChunkId> {
         let slot = address / DEFAULT_PAGE_SIZE % self.guesses.len();
         if !self.holds(self.guesses[slot], address) {
@@ -68,6 +85,7 @@ impl Chunks {
         Some(self.guesses[slot])
     }
 
+    #[cold]
     fn search(&self, address: usize) -> Option<ChunkId> {
         let (_, &id) = self.by_start.range(..=address).next_back()?;
         self.holds(id, address).then_some(id)

@@ -5,21 +5,25 @@
 //! A chunk is a row of spans, each a whole number of units. A span is a hole, one block, or a slab of
 //! equal slots for small blocks. Holes are merged with their neighbours and listed by size.
 //!
+//! Threads free small blocks without telling the heap, which must still learn when a chunk may have
+//! lost its last. So a chunk counts as idle unless it has an *anchor*: a live block whose free comes
+//! here. Every block that is not small is one, and a small one becomes one by a mark in its state.
+//! An idle chunk with slots that are taken is *in doubt*, until it gets an anchor or they come back.
+//!
 //! Freeing allocates nothing. Whatever else does can fail, and then changes nothing.
 #![forbid(unsafe_code)]
 
 use std::collections::TryReserveError;
+use std::iter;
 use std::ops::Range;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use super::chunks::{Chunk, ChunkId, Chunks};
-use super::spans::{List, NONE, Span, SpanId, Spans, Use};
+use super::layout::{CLASSES, Class, Layout, UNIT};
+use super::spans::{List, NONE, Slab, Span, SpanId, Spans, Use};
+use super::states::{ANCHOR, States};
 use crate::sys::huge::Pages;
 
-/// The least size and alignment of a block: a cache line.
-const GRAIN: usize = 64;
-/// Spans are multiples of this, whatever the size of the system's pages.
-const UNIT: usize = 4096;
-const MAX_SLOT: usize = 16 << 10;
 const BINS: usize = u128::BITS as usize;
 /// How many holes of one bin are tried before the next bin.
 const TRIES: usize = 8;
@@ -31,59 +35,23 @@ fn bin(count: usize) -> usize {
     (shift * 8 + (count >> shift)).min(BINS - 1)
 }
 
-/// A bit for each slot of a slab.
-#[inline]
-fn all_slots(slot: usize) -> u64 {
-    if slot <= 1024 { u64::MAX } else { u16::MAX.into() }
-}
-
-/// What a new block needs. Alignments are powers of two, or 0.
-#[derive(Clone, Copy)]
-pub struct Layout {
-    /// Not 0.
-    pub size: usize,
-    pub alignment: usize,
-    /// What the caller asked for, and so must be kept when the block is resized.
-    asked_alignment: usize,
-}
-
-impl Layout {
-    /// A block of whole pages also starts on one.
-    #[inline]
-    pub fn new(size: usize, asked_alignment: usize, page_size: usize) -> Self {
-        let natural = if size & (page_size - 1) == 0 { page_size } else { GRAIN };
-        Self { size, alignment: asked_alignment.max(natural).max(GRAIN), asked_alignment }
-    }
-
-    /// Another size, at the same alignment.
-    pub fn with_size(self, size: usize) -> Self {
-        Self { size, ..self }
-    }
-
-    /// The size of the slots that suit it, if it is a small block.
-    #[inline]
-    fn slot_size(self) -> Option<usize> {
-        (self.size <= MAX_SLOT && self.alignment <= UNIT).then(|| {
-            let step = self.alignment.max((1 << self.size.ilog2()) / 8);
-            (self.size + step - 1) & !(step - 1)
-        })
-    }
-
-    /// The bytes of a hole that it needs: for a small block, those of a whole slab.
-    pub fn footprint(self) -> usize {
-        let slab = |slot| slot * all_slots(slot).count_ones() as usize;
-        self.slot_size().map_or(self.size, slab).next_multiple_of(UNIT)
-    }
-}
-
 /// A live block.
 pub struct Block {
     chunk: ChunkId,
     span: SpanId,
-    slot: u32,
+    pub address: usize,
+    /// `None` unless it is small.
+    pub class: Option<Class>,
     pub size: usize,
     /// At least what was asked for.
     pub alignment: usize,
+}
+
+/// A block that has just been made.
+pub struct NewBlock {
+    pub address: usize,
+    /// How many bytes at its start may be other than zero. It can be more than the block has.
+    pub dirty: usize,
 }
 
 /// Chunks, and the blocks in them.
@@ -91,14 +59,14 @@ pub struct Heap {
     /// Whether each block has a whole chunk.
     is_undivided: bool,
     chunks: Chunks,
-    /// Those that hold no block, oldest first. The cache's limit keeps them few.
+    /// Those with no anchor, oldest first. The cache's limit keeps them few.
     idle_chunks: Vec<ChunkId>,
     spans: Spans,
     holes: [List; BINS],
     /// A bit for each list of holes that is not empty.
     filled: u128,
     /// Slabs with a free slot.
-    slabs: [List; BINS],
+    slabs: [List; CLASSES],
     held: usize,
     idle: usize,
 }
@@ -112,7 +80,7 @@ impl Heap {
             spans: Spans::new(),
             holes: [List::EMPTY; BINS],
             filled: 0,
-            slabs: [List::EMPTY; BINS],
+            slabs: [List::EMPTY; CLASSES],
             held: 0,
             idle: 0,
         }
@@ -123,27 +91,27 @@ impl Heap {
         self.held
     }
 
-    /// The bytes in chunks that hold no block.
+    /// The bytes in chunks with no anchor. Those include all that hold no live block.
     pub fn idle(&self) -> usize {
         self.idle
     }
 
-    /// Gives the address of a new block, if there is room.
-    #[inline]
-    pub fn alloc(&mut self, layout: Layout) -> Result<Option<usize>, TryReserveError> {
-        match layout.slot_size().map_or(NONE, |slot| self.slabs[bin(slot / GRAIN)].first()) {
-            NONE => self.alloc_in_any_hole(layout),
-            slab => Ok(Some(self.take_slot(slab))),
+    /// Gives a new block, if there is room.
+    pub fn alloc(&mut self, layout: Layout) -> Result<Option<NewBlock>, TryReserveError> {
+        if let Some(block) = layout.class().and_then(|class| self.alloc_in_slab(class)) {
+            return Ok(Some(block));
         }
-    }
-
-    fn alloc_in_any_hole(&mut self, layout: Layout) -> Result<Option<usize>, TryReserveError> {
         self.spans.reserve()?;
         Ok(self.find_hole(layout).map(|hole| self.alloc_in(hole, layout)))
     }
 
-    /// Takes a new chunk, and gives the address of a block at its start.
-    pub fn grow(&mut self, pages: Pages, layout: Layout) -> Result<usize, TryReserveError> {
+    /// Takes a new chunk, with its states unless it is undivided, and gives a block at its start.
+    pub fn grow(
+        &mut self,
+        pages: Pages,
+        states: Option<States>,
+        layout: Layout,
+    ) -> Result<NewBlock, TryReserveError> {
         let range = pages.range();
         let units = if self.is_undivided { 1 } else { range.len() / UNIT };
         let mut spans = Vec::new();
@@ -152,89 +120,179 @@ impl Heap {
         self.spans.reserve()?;
         self.idle_chunks.try_reserve(self.chunks.len() + 1 - self.idle_chunks.len())?;
 
-        let chunk = self.chunks.add(Chunk { pages, spans, busy: 0 })?;
+        let used_to = range.start;
+        let chunk =
+            self.chunks.add(Chunk { pages, spans, states, busy: 0, anchors: 0, used_to })?;
         self.held += range.len();
         self.idle += range.len();
         let hole = self.add_hole(chunk, range);
         Ok(self.alloc_in(hole, layout))
     }
 
+    /// Lets `extend` lengthen, and maybe move, the chunk of a block that has one to itself. Gives
+    /// where the block is then.
+    pub fn extend(
+        &mut self,
+        block: &Block,
+        extend: impl FnOnce(&mut Pages) -> Option<()>,
+    ) -> Option<Range<usize>> {
+        let chunk = Some(&mut self.chunks[block.chunk]).filter(|_| self.is_undivided)?;
+        extend(&mut chunk.pages)?;
+        let range = chunk.pages.range();
+        chunk.used_to = range.end;
+        self.chunks.moved(block.chunk, block.address);
+        (self.spans[block.span].start, self.spans[block.span].end) = (range.start, range.end);
+        self.held += range.len() - block.size;
+        Some(range)
+    }
+
     /// The live block that starts at `address`.
-    #[inline(always)]
+    #[inline]
     pub fn find(&mut self, address: usize) -> Option<Block> {
         let chunk = self.chunks.find(address)?;
-        let id = *self.chunks[chunk].spans.get(self.unit(chunk, address))?;
-        let span = &self.spans[id];
-        let offset = address.checked_sub(span.start).filter(|_| address < span.end)?;
-        let (slot, size, alignment) = match span.used_as {
-            Use::Block { alignment } if offset == 0 => (0, span.end - span.start, alignment),
-            Use::Slab { slot: size, live } => {
-                let (slot, rest) = (offset as u32 / size, offset as u32 % size);
-                if rest != 0 || live.checked_shr(slot)? & 1 == 0 {
-                    return None;
-                }
-                // A slab does not remember what was asked for, so this is what every slot has.
-                (slot, size as usize, UNIT.min(1 << size.trailing_zeros()))
+        let span = *self.chunks[chunk].spans.get(self.unit(chunk, address))?;
+        let Span { start, end, ref used_as, .. } = self.spans[span];
+        let (class, size, alignment) = match *used_as {
+            Use::Block { alignment } if address == start => (None, end - start, alignment),
+            _ => {
+                let state = self.chunks[chunk].states.as_ref()?.at(address)?;
+                let class = Class::numbered(state.load(Relaxed) & !ANCHOR)?;
+                (Some(class), class.size(), class.alignment())
             }
-            _ => return None,
         };
-        Some(Block { chunk, span: id, slot, size, alignment })
+        Some(Block { chunk, span, address, class, size, alignment })
     }
 
-    /// The chunk of a block.
-    pub fn pages(&self, block: &Block) -> &Pages {
-        &self.chunks[block.chunk].pages
+    /// The chunk of a block, which may have been freed since the lock was taken.
+    pub fn chunk(&self, block: &Block) -> &Chunk {
+        &self.chunks[block.chunk]
     }
 
-    /// Frees a block. Gives its chunk, if that is idle now.
-    #[inline]
-    pub fn free(&mut self, block: Block) -> Option<&Pages> {
-        let Block { chunk: chunk_id, span: id, .. } = block;
-        if let Use::Slab { live, .. } = &mut self.spans[id].used_as {
-            let was_full = *live == all_slots(block.size);
-            *live &= !(1 << block.slot);
-            if !was_full && *live != 0 {
-                return None;
-            }
-            let list = &mut self.slabs[bin(block.size / GRAIN)];
-            if was_full {
-                self.spans.link(list, id);
-                return None;
-            }
-            // The last slab of a size stays, for a program that takes and frees one block in turn.
-            if !self.spans.is_alone(id) {
-                self.spans.unlink(list, id);
-                self.dissolve(chunk_id, id);
-            }
-        } else {
-            self.dissolve(chunk_id, id);
+    /// The states around a small block.
+    pub fn states(&self, block: &Block) -> &States {
+        self.chunk(block).states.as_ref().expect("a chunk with slabs has states")
+    }
+
+    pub fn all_states(&self) -> impl Iterator<Item = &States> {
+        self.chunks.iter().filter_map(|chunk| chunk.states.as_ref())
+    }
+
+    /// Frees a block that is not small.
+    pub fn free_span(&mut self, block: &Block) {
+        self.dissolve(block.chunk, block.span);
+        self.chunks[block.chunk].busy -= 1;
+        self.remove_anchor(block.chunk);
+    }
+
+    /// Ends a small block's life, unless another thread just has. Its slot stays taken.
+    pub fn end_life(&mut self, block: &Block) -> Option<()> {
+        let state = self.states(block).at(block.address)?.swap(0, Relaxed);
+        if state & ANCHOR != 0 {
+            self.remove_anchor(block.chunk);
         }
-        let chunk = &mut self.chunks[chunk_id];
-        chunk.busy -= 1;
-        (chunk.busy == 0).then(|| {
-            self.idle += chunk.pages.range().len();
-            self.idle_chunks.push(chunk_id);
-            &chunk.pages
-        })
+        (state != 0).then_some(())
     }
 
-    /// Gives up the oldest idle chunk that is `unwanted`.
-    pub fn evict(&mut self, unwanted: impl Fn(&Pages) -> bool) -> Option<Pages> {
-        let index = self.idle_chunks.iter().position(|&id| unwanted(&self.chunks[id].pages))?;
+    /// Takes up to `wanted` slots from the slabs that there are. Gives each address and its state.
+    #[inline]
+    pub fn take_slots(
+        &mut self,
+        class: Class,
+        mut wanted: usize,
+        mut give: impl FnMut(usize, &AtomicU8),
+    ) {
+        while wanted > 0 && self.slabs[class.index()].first() != NONE {
+            let id = self.slabs[class.index()].first();
+            let start = self.spans[id].start;
+            let chunk = self.chunk_at(start);
+            let Chunk { states, busy, .. } = &mut self.chunks[chunk];
+            let (Use::Slab(slab), Some(states)) = (&mut self.spans[id].used_as, states) else {
+                unreachable!("not a slab")
+            };
+            *busy += usize::from(slab.is_empty());
+            wanted -= slab.take(wanted, |offset| {
+                give(start + offset, states.at(start + offset).expect("a slot is in its chunk"));
+            });
+            if slab.is_full() {
+                self.spans.unlink(&mut self.slabs[class.index()], id);
+            }
+        }
+    }
+
+    /// Takes back a slot that is neither live nor in a cache.
+    #[inline(always)]
+    pub fn give_back(&mut self, address: usize) {
+        let chunk = self.chunk_at(address);
+        let id = self.chunks[chunk].spans[self.unit(chunk, address)];
+        let Span { start, used_as: Use::Slab(slab), .. } = &mut self.spans[id] else {
+            unreachable!("not a slab")
+        };
+        let (was_full, class) = (slab.is_full(), slab.class);
+        slab.give_back(address - *start);
+        if was_full {
+            self.spans.link(&mut self.slabs[class.index()], id);
+        } else if slab.is_empty() {
+            self.put_away_slab(chunk, id, class);
+        }
+    }
+
+    #[cold]
+    fn put_away_slab(&mut self, chunk: ChunkId, id: SpanId, class: Class) {
+        self.chunks[chunk].busy -= 1;
+        // The last slab of a size stays, for a program that takes and frees one block in turn.
+        if !self.spans.is_alone(id) {
+            self.spans.unlink(&mut self.slabs[class.index()], id);
+            self.dissolve(chunk, id);
+        }
+    }
+
+    pub fn is_any_in_doubt(&self, matters: impl Fn(&Pages) -> bool) -> bool {
+        let mut idle = self.idle_chunks.iter().map(|&id| &self.chunks[id]);
+        idle.any(|chunk| chunk.busy > 0 && matters(&chunk.pages))
+    }
+
+    /// Anchors each chunk in doubt that has a live block. It marks the first and the last, so that
+    /// one anchor lasts when blocks are freed in order, from either end.
+    pub fn anchor_chunks(&mut self) {
+        for index in (0..self.idle_chunks.len()).rev() {
+            let id = self.idle_chunks[index];
+            let Chunk { spans: table, states: Some(states), .. } = &self.chunks[id] else {
+                continue;
+            };
+            let mark = |address| {
+                let marked = |state| Class::numbered(state).map(|_| state | ANCHOR);
+                states
+                    .at(address)
+                    .is_some_and(|it| it.fetch_update(Relaxed, Relaxed, marked).is_ok())
+            };
+            let span = |unit: usize| table.get(unit).map(|&span| &self.spans[span]);
+            let forwards = iter::successors(span(0), |it| span(self.unit(id, it.end)));
+            let backwards = iter::successors(span(table.len() - 1), |it| {
+                span(self.unit(id, it.start).checked_sub(1)?)
+            });
+            if forwards.flat_map(taken_slots).any(mark) {
+                let has_second = backwards.flat_map(|it| taken_slots(it).rev()).any(mark);
+                (0..=usize::from(has_second)).for_each(|_| self.add_anchor(id));
+            }
+        }
+    }
+
+    /// Gives up the oldest chunk that is `unwanted`, and has nothing taken from it.
+    pub fn evict(&mut self, unwanted: impl Fn(&Pages) -> bool) -> Option<Chunk> {
+        let can_go = |&id: &ChunkId| self.chunks[id].busy == 0 && unwanted(&self.chunks[id].pages);
+        let index = self.idle_chunks.iter().position(can_go)?;
         let chunk = self.chunks.remove(self.idle_chunks.remove(index));
         let (start, mut unit) = (chunk.pages.range().start, 0);
         while let Some(&id) = chunk.spans.get(unit) {
             match self.spans[id].used_as {
-                Use::Slab { slot, .. } => {
-                    self.spans.unlink(&mut self.slabs[bin(slot as usize / GRAIN)], id);
-                }
+                Use::Slab(slab) => self.spans.unlink(&mut self.slabs[slab.class.index()], id),
                 _ => self.unlist_hole(id),
             }
             unit = (self.spans.remove(id).end - start) / UNIT;
         }
         self.held -= chunk.pages.range().len();
         self.idle -= chunk.pages.range().len();
-        Some(chunk.pages)
+        Some(chunk)
     }
 
     /// One of the smallest holes that suit a block.
@@ -260,7 +318,7 @@ impl Heap {
         None
     }
 
-    fn alloc_in(&mut self, hole: SpanId, layout: Layout) -> usize {
+    fn alloc_in(&mut self, hole: SpanId, layout: Layout) -> NewBlock {
         self.unlist_hole(hole);
         let room = self.spans.remove(hole);
         let chunk = self.chunk_at(room.start);
@@ -271,35 +329,37 @@ impl Heap {
                 self.add_hole(chunk, rest);
             }
         }
-        let Some(slot) = layout.slot_size() else {
+        let used_to = self.chunks[chunk].used_to;
+        self.chunks[chunk].used_to = used_to.max(end);
+        let dirty = used_to.saturating_sub(start);
+        let Some(class) = layout.class() else {
             self.add_span(chunk, start..end, Use::Block { alignment: layout.asked_alignment });
-            self.mark_busy(chunk);
-            return start;
+            self.chunks[chunk].busy += 1;
+            self.add_anchor(chunk);
+            return NewBlock { address: start, dirty };
         };
-        let slab = self.add_span(chunk, start..end, Use::Slab { slot: slot as u32, live: 0 });
+        let slab = self.add_span(chunk, start..end, Use::Slab(Slab::new(class)));
         let units = self.unit(chunk, start)..self.unit(chunk, end);
         self.chunks[chunk].spans[units].fill(slab);
-        self.spans.link(&mut self.slabs[bin(slot / GRAIN)], slab);
-        self.take_slot(slab)
+        self.spans.link(&mut self.slabs[class.index()], slab);
+        NewBlock { dirty, ..self.alloc_in_slab(class).expect("a new slab has room") }
+    }
+
+    /// Makes a small block, which anchors its chunk if nothing else does.
+    fn alloc_in_slab(&mut self, class: Class) -> Option<NewBlock> {
+        let mut taken = None;
+        self.take_slots(class, 1, |address, _| taken = Some(address));
+        let (address, chunk) = (taken?, self.chunk_at(taken?));
+        let mut state = class.number();
+        if self.chunks[chunk].anchors == 0 {
+            self.add_anchor(chunk);
+            state |= ANCHOR;
+        }
+        self.chunks[chunk].states.as_ref()?.at(address)?.store(state, Relaxed);
+        Some(NewBlock { address, dirty: class.size() })
     }
 
     #[inline(always)]
-    fn take_slot(&mut self, slab: SpanId) -> usize {
-        let span = &mut self.spans[slab];
-        let Use::Slab { slot, live } = &mut span.used_as else { unreachable!("not a slab") };
-        let (slot, index, was_empty) = (*slot as usize, live.trailing_ones(), *live == 0);
-        let address = span.start + index as usize * slot;
-        *live |= 1 << index;
-        if *live == all_slots(slot) {
-            self.spans.unlink(&mut self.slabs[bin(slot / GRAIN)], slab);
-        }
-        if was_empty {
-            let chunk = self.chunk_at(address);
-            self.mark_busy(chunk);
-        }
-        address
-    }
-
     fn chunk_at(&mut self, address: usize) -> ChunkId {
         self.chunks.find(address).expect("every span lies in a chunk")
     }
@@ -310,12 +370,21 @@ impl Heap {
         (address - self.chunks[chunk].pages.range().start) / UNIT
     }
 
-    fn mark_busy(&mut self, id: ChunkId) {
+    fn add_anchor(&mut self, id: ChunkId) {
         let chunk = &mut self.chunks[id];
-        chunk.busy += 1;
-        if chunk.busy == 1 {
+        chunk.anchors += 1;
+        if chunk.anchors == 1 {
             self.idle -= chunk.pages.range().len();
             self.idle_chunks.retain(|&idle| idle != id);
+        }
+    }
+
+    fn remove_anchor(&mut self, id: ChunkId) {
+        let chunk = &mut self.chunks[id];
+        chunk.anchors -= 1;
+        if chunk.anchors == 0 {
+            self.idle += chunk.pages.range().len();
+            self.idle_chunks.push(id);
         }
     }
 
@@ -363,27 +432,15 @@ impl Heap {
     }
 }
 
+/// The addresses of the slots that are taken from a span, if it is a slab.
+fn taken_slots(span: &Span) -> impl DoubleEndedIterator<Item = usize> {
+    let slab = if let Use::Slab(slab) = span.used_as { Some(slab) } else { None };
+    slab.into_iter().flat_map(Slab::taken).map(|offset| span.start + offset)
+}
+
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-
     use super::*;
-
-    proptest! {
-        #![proptest_config(crate::seeded())]
-
-        #[test]
-        fn a_slot_holds_its_block_aligned_and_each_size_has_its_own_bin(
-            [size, other] in [1..=MAX_SLOT, 1..=MAX_SLOT],
-            shift in 0..=12u32,
-        ) {
-            let slot = |size| Layout::new(size, 1 << shift, 2 << 20).slot_size().unwrap();
-            let waste = slot(size) - size;
-            prop_assert!(slot(size) % GRAIN.max(1 << shift) == 0);
-            prop_assert!(waste < GRAIN.max(1 << shift).max(size / 8));
-            prop_assert_eq!(bin(slot(size) / GRAIN) == bin(slot(other) / GRAIN), slot(size) == slot(other));
-        }
-    }
 
     #[test]
     fn bins_never_go_down() {

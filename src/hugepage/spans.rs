@@ -5,6 +5,8 @@ use std::collections::TryReserveError;
 use std::iter;
 use std::ops::{Index, IndexMut, Range};
 
+use super::layout::{Class, MAX_SLOTS};
+
 pub type SpanId = u32;
 /// Ends a list. Its entry is never in use, so links may be written to it without a test.
 pub const NONE: SpanId = 0;
@@ -17,11 +19,64 @@ pub enum Use {
     Block {
         alignment: usize,
     },
-    /// `live` has a bit for each slot that is taken.
-    Slab {
-        slot: u32,
-        live: u64,
-    },
+    Slab(Slab),
+}
+
+/// Equal slots for small blocks. One that is taken is a live block, or else in a thread's cache.
+#[derive(Clone, Copy)]
+pub struct Slab {
+    pub class: Class,
+    /// The class's own figures, which a batch of frees would otherwise work out for each slot.
+    size: u32,
+    slots: u16,
+    count: u16,
+    taken: [u64; MAX_SLOTS / 64],
+}
+
+impl Slab {
+    pub fn new(class: Class) -> Self {
+        let (size, slots) = (class.size() as u32, class.slots() as u16);
+        Self { class, size, slots, count: 0, taken: [0; MAX_SLOTS / 64] }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.count == self.slots
+    }
+
+    /// Takes up to `wanted` slots, lowest first, and gives the offset of each. Tells how many.
+    #[inline]
+    pub fn take(&mut self, wanted: usize, mut give: impl FnMut(usize)) -> usize {
+        let count = wanted.min((self.slots - self.count).into());
+        let mut left = count;
+        for (index, word) in self.taken.iter_mut().enumerate() {
+            let mut free = !*word;
+            while left > 0 && free != 0 {
+                give((index * 64 + free.trailing_zeros() as usize) * self.size as usize);
+                free &= free - 1;
+                left -= 1;
+            }
+            *word = !free;
+        }
+        self.count += count as u16;
+        count
+    }
+
+    #[inline]
+    pub fn give_back(&mut self, offset: usize) {
+        let slot = (offset as u32 / self.size) as usize;
+        self.taken[slot / 64] &= !(1 << (slot % 64));
+        self.count -= 1;
+    }
+
+    /// The offsets of the slots that are taken.
+    pub fn taken(self) -> impl DoubleEndedIterator<Item = usize> {
+        let is_taken = move |slot: &usize| self.taken[slot / 64] & (1 << (slot % 64)) != 0;
+        (0..self.class.slots()).filter(is_taken).map(move |slot| slot * self.class.size())
+    }
 }
 
 pub struct Span {

@@ -25,6 +25,14 @@ pub struct Policy {
 impl Policy {
     pub const DEFAULT: Self =
         Self { page_size: DEFAULT_PAGE_SIZE, strict: false, lazy: false, numa_node: None };
+
+    /// A number other than 0 that no other policy has.
+    #[inline]
+    pub fn key(&self) -> u64 {
+        let node = self.numa_node.map_or(0, |node| u64::from(node) + 1);
+        let flags = 4 | u64::from(self.strict) << 1 | u64::from(self.lazy);
+        node << 16 | u64::from(self.page_size.trailing_zeros()) << 8 | flags
+    }
 }
 
 /// Maps at least `needed` bytes, or `ample` if that is more and gets pages that are as good.

@@ -400,13 +400,24 @@ port! {
             /// Takes every page of a new private mapping, so that a shortage is an error now and
             /// not a signal later.
             fn populate(this: &mut Pages, page_size: usize) -> Result<()>;
+            /// Lengthens an `ordinary` mapping with no copy. It may move; a failure leaves it alone.
+            fn extend(this: &mut Pages, length: usize, alignment: usize) -> Result<()>;
         }
+        /// Takes every page of what `extend` has added.
+        fn populate(range: Range<usize>) -> Result<()>;
         /// Takes the page of an aligned word. Where a write to it would raise a signal, this fails.
         fn touch(address: usize) -> Result<()>;
         /// Turns the aligned parts of a range into transparent huge pages now.
         fn collapse(range: Range<usize>) -> Result<()>;
         /// Which kinds of page are present in a range.
         fn residency(range: Range<usize>) -> Result<Residency>;
+        /// Whether the system has the call below.
+        fn can_fence_threads() -> bool;
+        /// Acts as a full memory fence in each thread of this process, at some moment of the call.
+        fn fence_threads() -> Result<()>;
+        /// Makes the whole pages within a range of zero-initialised static memory read as zeros in
+        /// a forked child. The caller makes sure that zeros there are valid at any moment.
+        unsafe fn wipe_at_fork(range: Range<usize>) -> Result<()>;
     }
 
     /// What the system offers of huge pages. What cannot be read counts as absent.

@@ -54,7 +54,7 @@ enum Step {
 }
 
 fn any_step() -> impl Strategy<Value = (u8, Step)> {
-    let alignment = prop_oneof![19 => 0..13, 1 => 0..24].prop_map(|bits| 1u64 << bits);
+    let alignment = prop_oneof![19 => 0..13, 1 => 0..24].prop_map(|bits| 1u64 << bits >> 1);
     let step = prop_oneof![
         1 => Just(Step::Free),
         3 => (any_size(21), alignment).prop_map(|(size, alignment)| Step::Alloc { size, alignment }),
@@ -85,8 +85,11 @@ fn follow(steps: Vec<(u8, Step)>) {
             }
             (Step::Free, _) | (_, None) => continue,
         };
-        let (start, end) = (block.address(), block.address() + block.size);
-        assert_eq!(start % block.alignment.max(64), 0);
+        let usable = hugepage::usable_size(block.start).unwrap();
+        assert!(usable >= block.size);
+        let (start, end) = (block.address(), block.address() + usable);
+        let least = if block.size <= 48 { 16 } else { 64 };
+        assert_eq!(start % if block.alignment == 0 { 64 } else { block.alignment.max(least) }, 0);
         assert!(ends.range(..end).next_back().is_none_or(|(_, &other)| other <= start));
         ends.insert(start, end);
         block.bytes().fill(mark);
@@ -197,11 +200,13 @@ fn any_thread_can_free_a_block() {
 #[test]
 fn freeing_what_is_not_a_live_block_is_an_error() {
     alone(|| {
-        for size in [128, 5000, 100_000, 2 * MIB] {
+        for size in [128, 5000, 50_000, 100_000, 2 * MIB] {
             let (neighbour, block) = (alloc(size), alloc(size));
             let refused =
                 |at| assert_fails(unsafe { hugepage::free(at) }, InvalidArgument, &["live"]);
             refused(unsafe { block.add(64) });
+            refused(unsafe { block.add(16) });
+            refused(unsafe { block.add(1) });
             refused(NonNull::from(&size).cast());
             free(block);
             refused(block);
@@ -267,5 +272,46 @@ fn a_shrunk_block_gives_up_the_alignment_that_it_did_not_ask_for() {
         assert!(hugepage::bytes_allocated() <= 4 * MIB);
         assert_eq!(shrunk(2 * MIB, MIB).addr().get() % MIB as usize, 0);
         blocks.into_iter().for_each(free);
+    });
+}
+
+#[test]
+fn blocks_that_ask_for_little_alignment_are_packed() {
+    alone(|| {
+        let blocks: Vec<_> = (0..60_000).map(|_| Block::new(24, 8, &Options::default())).collect();
+        assert_eq!(bytes_allocated(), 2 * MIB);
+        assert_eq!(hugepage::usable_size(blocks[0].start).unwrap(), 32);
+        assert_eq!(hugepage::usable_size(alloc(24)).unwrap(), 64);
+    });
+}
+
+#[test]
+fn a_zeroed_block_is_zeros_whatever_was_there_before() {
+    alone(|| {
+        for_all(10, vec((any_size(24), any::<bool>()), 1..40), |steps| {
+            let mut kept = Vec::new();
+            for (size, is_kept) in steps {
+                let start = hugepage::alloc_zeroed(size, 0, &Options::default()).unwrap();
+                let block = Block { start, size, alignment: 0 };
+                assert!(*block.bytes() == vec![0; size as usize]);
+                bytes(start, hugepage::usable_size(start).unwrap()).fill(0xff);
+                kept.extend(is_kept.then_some(block));
+            }
+        });
+    });
+}
+
+#[test]
+fn resizing_keeps_every_usable_byte() {
+    alone(|| {
+        for size in [1, 5000, 100_000, 8 * MIB + 1] {
+            let block = alloc(size);
+            let usable = hugepage::usable_size(block).unwrap();
+            bytes(block, usable).fill(7);
+            let block = unsafe { hugepage::realloc(block, 3 * usable) }.unwrap();
+            assert!(*bytes(block, usable) == vec![7; usable as usize]);
+            free(block);
+            assert_fails(hugepage::usable_size(block), InvalidArgument, &["live"]);
+        }
     });
 }

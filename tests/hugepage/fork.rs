@@ -70,3 +70,24 @@ fn a_child_writes_to_its_own_copy_of_a_reserved_page() {
         assert_eq!(inherited, [1; 100]);
     });
 }
+
+#[test]
+fn a_child_takes_no_slot_that_its_parent_had_cached_and_can_give_all_back() {
+    alone(|| {
+        let inherited: Vec<_> = (0..100).map(|_| alloc(100)).collect();
+        inherited[50..].iter().copied().for_each(free);
+        let page = |block: std::ptr::NonNull<u8>| block.addr().get() as u64 / (2 * MIB);
+        let child = || {
+            for &old in &inherited[..50] {
+                free(old);
+                let new = alloc(100);
+                assert_ne!(page(new), page(old));
+                free(new);
+            }
+            assert!(unsafe { hugepage::free(inherited[99]) }.is_err());
+            hugepage::trim();
+            assert_eq!(hugepage::bytes_allocated(), 0);
+        };
+        assert!(forked(child, || {}));
+    });
+}

@@ -14,6 +14,7 @@ mod machine;
 mod segments;
 #[cfg(target_os = "linux")]
 mod sources;
+mod threads;
 
 use std::ptr::NonNull;
 

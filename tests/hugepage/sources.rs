@@ -220,3 +220,50 @@ fn a_block_is_bound_to_its_numa_node() {
         assert_fails(on_node(u32::MAX), NotFound, &["node 4294967295"]);
     });
 }
+
+#[test]
+fn a_large_block_grows_with_no_copy_and_stays_huge() {
+    alone(|| {
+        assume_pages(0);
+        let mut block = hugepage::alloc(8 * MIB, 16 * MIB, &Options::default()).unwrap();
+        for size in (8 * MIB..40 * MIB).step_by(5 << 20) {
+            bytes(block, size)[size as usize - 1] = 1;
+            block = unsafe { hugepage::realloc(block, size + 5 * MIB) }.unwrap();
+            assert_eq!(bytes(block, size)[size as usize - 1], 1);
+            assert_eq!(block.addr().get() as u64 % (16 * MIB), 0);
+            assert_transparent(block);
+            // A copy would have left the old block in the cache.
+            assert_eq!(hugepage::bytes_allocated(), (size + 5 * MIB).next_multiple_of(2 * MIB));
+        }
+        free(block);
+        hugepage::trim();
+        assert_eq!(hugepage::bytes_allocated(), 0);
+    });
+}
+
+#[test]
+fn a_large_block_in_reserved_pages_grows_too() {
+    with_pool(12, || {
+        assume_pages(12);
+        let block = alloc(8 * MIB);
+        bytes(block, 8 * MIB).fill(3);
+        let block = unsafe { hugepage::realloc(block, 16 * MIB) }.unwrap();
+        assert_reserved(block, 2 * MIB);
+        assert!(*bytes(block, 8 * MIB) == vec![3; 8 << 20]);
+    });
+}
+
+#[test]
+fn a_lazy_block_stays_untouched_when_it_is_zeroed_or_grown() {
+    alone(|| {
+        assume_pages(0);
+        let lazy = options(|it| it.lazy = true);
+        for size in [100_000, 100_000, 8 * MIB] {
+            let block = hugepage::alloc_zeroed(size, 0, &lazy).unwrap();
+            assert_eq!(backing(block).unwrap().0, Untouched);
+        }
+        let grown =
+            unsafe { hugepage::realloc(hugepage::alloc(8 * MIB, 0, &lazy).unwrap(), 32 * MIB) };
+        assert_eq!(backing(grown.unwrap()).unwrap().0, Untouched);
+    });
+}

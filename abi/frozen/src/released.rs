@@ -235,12 +235,19 @@ extern "C" {
         options: *const mapmoor_hugepage_options,
         block: *mut *mut c_void,
     ) -> mapmoor_status;
+    pub fn mapmoor_hugepage_alloc_zeroed(
+        size: u64,
+        alignment: u64,
+        options: *const mapmoor_hugepage_options,
+        block: *mut *mut c_void,
+    ) -> mapmoor_status;
     pub fn mapmoor_hugepage_realloc(
         block: *mut c_void,
         size: u64,
         resized: *mut *mut c_void,
     ) -> mapmoor_status;
     pub fn mapmoor_hugepage_free(block: *mut c_void) -> mapmoor_status;
+    pub fn mapmoor_hugepage_usable_size(block: *const c_void, size: *mut u64) -> mapmoor_status;
     pub fn mapmoor_hugepage_backing(
         block: *const c_void,
         backing: *mut mapmoor_backing,

@@ -31,6 +31,10 @@ impl Pages {
         if node == 0 { Ok(()) } else { Err(io::ErrorKind::InvalidInput.into()) }
     }
 
+    pub fn extend(&mut self, _length: usize, _alignment: usize) -> io::Result<()> {
+        Err(unsupported("making a mapping longer"))
+    }
+
     pub fn populate(&mut self, page_size: usize) -> io::Result<()> {
         // SAFETY: the memory is ours, writable, and still all zeros.
         self.range()
@@ -45,8 +49,24 @@ pub fn touch(_address: usize) -> io::Result<()> {
     Ok(())
 }
 
+pub fn populate(_: Range<usize>) -> io::Result<()> {
+    Err(unsupported("making a mapping longer"))
+}
+
 pub fn collapse(_: Range<usize>) -> io::Result<()> {
     Err(unsupported("a huge page"))
+}
+
+pub fn can_fence_threads() -> bool {
+    false
+}
+
+pub fn fence_threads() -> io::Result<()> {
+    Err(unsupported("a fence in other threads"))
+}
+
+pub unsafe fn wipe_at_fork(_: Range<usize>) -> io::Result<()> {
+    Err(unsupported("wiping memory at a fork"))
 }
 
 /// Looks for a present page.

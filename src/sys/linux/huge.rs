@@ -1,8 +1,9 @@
 //! Mapping huge pages, and asking the kernel what a mapping got.
 
-use std::ffi::{c_int, c_ulong};
+use std::ffi::{c_int, c_long, c_ulong};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
+use std::mem;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
@@ -19,9 +20,15 @@ use crate::sys::unix::pages::{PRIVATE_ZEROS, pointer};
 use crate::sys::unix::{is_busy, retry};
 
 // The `libc` crate lacks these for some C libraries.
+const MADV_WIPEONFORK: c_int = 18;
 const MADV_POPULATE_WRITE: c_int = 23;
 const MADV_COLLAPSE: c_int = 25;
+const MREMAP_MAYMOVE: c_int = 1;
+const MREMAP_FIXED: c_int = 2;
 const MPOL_BIND: c_int = 2;
+const MEMBARRIER_QUERY: c_int = 0;
+const MEMBARRIER_PRIVATE: c_int = 1 << 3;
+const MEMBARRIER_REGISTER_PRIVATE: c_int = 1 << 4;
 
 impl Pages {
     pub fn reserved(
@@ -48,18 +55,23 @@ impl Pages {
     }
 
     pub fn populate(&mut self, page_size: usize) -> io::Result<()> {
-        match advise(self.range(), MADV_POPULATE_WRITE) {
-            // Linux before 5.14, or a filter on system calls.
-            Err(error)
-                if matches!(
-                    error.raw_os_error(),
-                    Some(libc::EINVAL | libc::ENOSYS | libc::EPERM)
-                ) =>
-            {
-                self.range().step_by(page_size).try_for_each(touch)
-            }
-            result => result,
+        take_pages(self.range(), page_size)
+    }
+
+    pub fn extend(&mut self, length: usize, alignment: usize) -> io::Result<()> {
+        let (from, old) = (pointer(self.range().start), self.range().len());
+        if self.reserved_size.is_some() || length <= old {
+            return Err(Errno::EINVAL.into());
         }
+        // Left to itself, the kernel may choose a place where huge pages must be split.
+        let place = Self::aligned(length, alignment, PRIVATE_ZEROS | libc::MAP_NORESERVE, -1)?;
+        let (flags, to) = (MREMAP_MAYMOVE | MREMAP_FIXED, place.range().start);
+        // SAFETY: both mappings are ours, and the second holds nothing.
+        let moved = unsafe { libc::syscall(libc::SYS_mremap, from, old, length, flags, to) };
+        let moved = Errno::result(moved);
+        // Even a failure may have unmapped the place, and another thread may have it by now.
+        mem::forget(if moved.is_ok() { mem::replace(self, place) } else { place });
+        Ok(moved.map(drop)?)
     }
 
     pub fn bind(&self, node: u32) -> io::Result<()> {
@@ -84,13 +96,29 @@ impl Pages {
     }
 }
 
+pub fn populate(range: Range<usize>) -> io::Result<()> {
+    take_pages(range, page_size())
+}
+
+fn take_pages(range: Range<usize>, page_size: usize) -> io::Result<()> {
+    match advise(range.clone(), MADV_POPULATE_WRITE) {
+        // Linux before 5.14, or a filter on system calls.
+        Err(error)
+            if matches!(error.raw_os_error(), Some(libc::EINVAL | libc::ENOSYS | libc::EPERM)) =>
+        {
+            range.step_by(page_size).try_for_each(touch)
+        }
+        result => result,
+    }
+}
+
 /// The bits that choose a page size, in the flags of `mmap`, `memfd_create` and `shmget` alike.
 pub fn size_flag(page_size: usize) -> c_int {
     (page_size.ilog2() << 26) as c_int
 }
 
 fn advise(range: Range<usize>, advice: c_int) -> io::Result<()> {
-    // SAFETY: no advice given in this file changes what memory holds.
+    // SAFETY: no advice given in this file changes what this process's memory holds.
     retry(|| Errno::result(unsafe { libc::madvise(pointer(range.start), range.len(), advice) }))
         .map(drop)
 }
@@ -111,6 +139,28 @@ pub fn collapse(range: Range<usize>) -> io::Result<()> {
     // A page is busy while another process does the same, or has just touched it.
     Deadline::after(Duration::from_millis(100))
         .retry(|| advise(range.clone(), MADV_COLLAPSE), is_busy)
+}
+
+fn membarrier(command: c_int) -> nix::Result<c_long> {
+    // SAFETY: the call takes only numbers.
+    Errno::result(unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) })
+}
+
+pub fn can_fence_threads() -> bool {
+    // Android before 10 kills an app that makes the call.
+    !cfg!(target_os = "android")
+        && membarrier(MEMBARRIER_QUERY).is_ok_and(|all| all & c_long::from(MEMBARRIER_PRIVATE) != 0)
+}
+
+pub fn fence_threads() -> io::Result<()> {
+    // Registering takes milliseconds, so it is left until a fence is refused for want of it.
+    let register = |_| membarrier(MEMBARRIER_REGISTER_PRIVATE).and(membarrier(MEMBARRIER_PRIVATE));
+    Ok(membarrier(MEMBARRIER_PRIVATE).or_else(register).map(drop)?)
+}
+
+pub unsafe fn wipe_at_fork(range: Range<usize>) -> io::Result<()> {
+    let page = page_size();
+    advise(range.start.next_multiple_of(page)..range.end / page * page, MADV_WIPEONFORK)
 }
 
 /// Looks at the page tables. Before Linux 6.7 the answer covers the whole mappings around the range.

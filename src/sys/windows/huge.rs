@@ -10,7 +10,9 @@ use windows_sys::Win32::System::Memory::*;
 use windows_sys::Win32::System::ProcessStatus::{
     K32QueryWorkingSetEx, PSAPI_WORKING_SET_EX_INFORMATION,
 };
-use windows_sys::Win32::System::Threading::{GetCurrentProcess, GetNumaHighestNodeNumber};
+use windows_sys::Win32::System::Threading::{
+    FlushProcessWriteBuffers, GetCurrentProcess, GetNumaHighestNodeNumber,
+};
 
 use super::process::page_size;
 use super::section::Section;
@@ -104,6 +106,10 @@ impl Pages {
         }
     }
 
+    pub fn extend(&mut self, _length: usize, _alignment: usize) -> io::Result<()> {
+        Err(unsupported("making a mapping longer"))
+    }
+
     pub fn populate(&mut self, page_size: usize) -> io::Result<()> {
         for address in self.range().step_by(page_size) {
             // SAFETY: the memory is ours, committed, and still all zeros.
@@ -125,8 +131,27 @@ pub fn touch(_address: usize) -> io::Result<()> {
     Ok(())
 }
 
+pub fn populate(_: Range<usize>) -> io::Result<()> {
+    Err(unsupported("making a mapping longer"))
+}
+
 pub fn collapse(_: Range<usize>) -> io::Result<()> {
     Err(unsupported("a transparent huge page"))
+}
+
+pub fn can_fence_threads() -> bool {
+    true
+}
+
+pub fn fence_threads() -> io::Result<()> {
+    // SAFETY: the call has no preconditions.
+    unsafe { FlushProcessWriteBuffers() };
+    Ok(())
+}
+
+/// Nothing forks.
+pub unsafe fn wipe_at_fork(_: Range<usize>) -> io::Result<()> {
+    Ok(())
 }
 
 /// Looks for a present page in memory that has no large ones.
