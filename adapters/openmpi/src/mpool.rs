@@ -2,13 +2,15 @@
 
 use std::cell::RefCell;
 use std::ffi::{CStr, c_char, c_int, c_ulong, c_void};
+use std::mem;
 use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::sync::{Once, OnceLock};
 
 use mapmoor::hugepage::{self, Choice, Options};
 use mapmoor::{Result, settings};
 
-use crate::host::Version;
+use crate::host::{self, Version};
 use crate::mca::{self, OPAL_ERR_NOT_AVAILABLE, OPAL_ERR_NOT_FOUND, OPAL_SUCCESS, Registry};
 use crate::report::Part;
 
@@ -18,8 +20,10 @@ const PART: Part = Part(c"mpool component");
 #[repr(C)]
 struct Component {
     base: mca::Component,
-    query: unsafe extern "C" fn(*const c_char, *mut c_int, *mut *const Module) -> c_int,
+    query: Query,
 }
+
+type Query = unsafe extern "C" fn(*const c_char, *mut c_int, *mut *const Module) -> c_int;
 
 #[unsafe(export_name = "mca_mpool_mapmoor_component")]
 static mut COMPONENT: Component = {
@@ -148,11 +152,40 @@ extern "C" fn open() -> c_int {
         }
         let modules = sizes.iter().copied().map(module).collect();
         STATE.get_or_init(|| State { defaults, sizes, modules });
+        spare_stock_queries();
         Ok(OPAL_SUCCESS)
     });
     opened
         .inspect_err(|error| PART.passed_over(error, c"correct that setting"))
         .unwrap_or(OPAL_ERR_NOT_AVAILABLE)
+}
+
+/// The host asks every component at every allocation, and the stock one takes longer to parse the
+/// hints than all the rest of the call. So it now declines those for which we have outbid it.
+fn spare_stock_queries() {
+    static STOCK: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
+    unsafe extern "C" fn filter(
+        hints: *const c_char,
+        priority: *mut c_int,
+        module: *mut *const Module,
+    ) -> c_int {
+        // SAFETY: the host passes a C string or NULL, and calls this only through the component
+        // whose query is in `STOCK`.
+        unsafe {
+            if !hints.is_null() && remembered(CStr::from_ptr(hints)).is_some() {
+                return OPAL_ERR_NOT_FOUND;
+            }
+            mem::transmute::<*mut c_void, Query>(STOCK.load(Relaxed))(hints, priority, module)
+        }
+    }
+    let Ok(stock) = host::symbol(c"mca_mpool_hugepage_component") else { return };
+    // SAFETY: it starts as every pool's component does, and is writable. The host opens components
+    // in one thread, before any query. This library is never unloaded, so the filter can stay.
+    let query = unsafe { &mut stock.cast::<Component>().as_mut().query };
+    let before = mem::replace(query, filter) as *mut c_void;
+    if before != filter as *mut c_void {
+        STOCK.store(before, Relaxed);
+    }
 }
 
 extern "C" fn close() -> c_int {
@@ -202,7 +235,8 @@ extern "C" fn alloc(module: &Module, size: usize, alignment: usize, _flags: u32)
     static FIRST: Once = Once::new();
     FIRST.call_once(|| PART.active("it served an allocation"));
     mca::quick_guard("mpool", || {
-        hugepage::alloc(size.max(1) as u64, alignment as u64, &module.options)
+        // The host asks for 8 or 16, and programs have come to count on a cache line.
+        hugepage::alloc(size.max(1) as u64, alignment.max(64) as u64, &module.options)
     })
     .map_or(ptr::null_mut(), NonNull::as_ptr)
 }
