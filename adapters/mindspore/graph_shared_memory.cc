@@ -3,6 +3,8 @@
 
 #include "minddata/dataset/engine/gnn/graph_shared_memory.h"
 
+#include <cstring>
+
 #include <mapmoor.h>
 
 namespace mindspore {
@@ -23,10 +25,26 @@ Status Translate(mapmoor_status status) {
 // dataset.Graph calls ftok itself, on a temporary file, and passes the result as a plain key.
 bool IsDerived(key_t key) { return static_cast<uint32_t>(key) >> 24 == kGnnSharedMemoryId; }
 
-}  // namespace
+#define CHECK_ATTACHED(memory_ptr) \
+  CHECK_FAIL_RETURN_UNEXPECTED(memory_ptr, "Call CreateSharedMemory or GetSharedMemory first.")
 
-#define CHECK_ATTACHED() \
-  CHECK_FAIL_RETURN_UNEXPECTED(memory_ptr_, "Call CreateSharedMemory or GetSharedMemory first.")
+// The address of the first `size` bytes, for `memory_offset_` to carry; 0 if there are none.
+int64_t AddressOfRecords(const mapmoor_arena *arena, int64_t size) {
+  const void *records = nullptr;
+  if (size == 0 || mapmoor_arena_view(arena, 0, size, &records) != MAPMOOR_OK) return 0;
+  return reinterpret_cast<intptr_t>(records);
+}
+
+[[gnu::noinline]] Status GetChecked(uint8_t *memory_ptr, uint8_t *data, int64_t data_len,
+                                    int64_t offset, int64_t get_data_len) {
+  CHECK_ATTACHED(memory_ptr);
+  CHECK_FAIL_RETURN_UNEXPECTED(get_data_len > 0, "The length is below 1.");
+  CHECK_FAIL_RETURN_UNEXPECTED(data_len >= get_data_len, "The destination is too short.");
+  CHECK_FAIL_RETURN_UNEXPECTED(offset >= 0, "The offset is negative.");
+  return Translate(mapmoor_arena_get(Handle(memory_ptr), offset, get_data_len, data));
+}
+
+}  // namespace
 
 GraphSharedMemory::GraphSharedMemory(int64_t memory_size, key_t memory_key)
     : memory_size_(memory_size),
@@ -66,31 +84,36 @@ Status GraphSharedMemory::SharedMemoryImpl(const int &shmflg) {
   if (status != MAPMOOR_OK) return Translate(status);
   mapmoor_arena_close(Handle(memory_ptr_));
   memory_ptr_ = reinterpret_cast<uint8_t *>(arena);
+  memory_offset_ = AddressOfRecords(arena, memory_size_);
   is_new_create_ = shmflg == IPC_CREAT;
   return Translate(mapmoor_arena_key(arena, &memory_key_));
 }
 
 Status GraphSharedMemory::DeleteSharedMemory() {
-  CHECK_ATTACHED();
+  CHECK_ATTACHED(memory_ptr_);
   mapmoor_status status = mapmoor_arena_delete(Handle(memory_ptr_));
   if (status == MAPMOOR_OK) is_new_create_ = false;
   return Translate(status);
 }
 
 Status GraphSharedMemory::InsertData(const uint8_t *data, int64_t len, int64_t *offset) {
-  CHECK_ATTACHED();
+  CHECK_ATTACHED(memory_ptr_);
   CHECK_FAIL_RETURN_UNEXPECTED(len > 0, "The length is below 1.");
   auto *result = reinterpret_cast<uint64_t *>(offset);
   return Translate(mapmoor_arena_insert(Handle(memory_ptr_), data, len, result));
 }
 
+// Random reads wait for memory, and the processor overlaps as many as fit in a few hundred
+// instructions. So a valid one copies straight from a view.
 Status GraphSharedMemory::GetData(uint8_t *data, int64_t data_len, int64_t offset,
                                   int64_t get_data_len) {
-  CHECK_ATTACHED();
-  CHECK_FAIL_RETURN_UNEXPECTED(get_data_len > 0, "The length is below 1.");
-  CHECK_FAIL_RETURN_UNEXPECTED(data_len >= get_data_len, "The destination is too short.");
-  CHECK_FAIL_RETURN_UNEXPECTED(offset >= 0, "The offset is negative.");
-  return Translate(mapmoor_arena_get(Handle(memory_ptr_), offset, get_data_len, data));
+  if (memory_offset_ == 0 || !data || get_data_len < 1 || data_len < get_data_len || offset < 0 ||
+      offset > memory_size_ - get_data_len) {
+    return GetChecked(memory_ptr_, data, data_len, offset, get_data_len);
+  }
+  const auto *records = reinterpret_cast<const uint8_t *>(static_cast<intptr_t>(memory_offset_));
+  std::memmove(data, records + offset, static_cast<size_t>(get_data_len));
+  return Status::OK();
 }
 
 }  // namespace gnn
