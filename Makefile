@@ -9,11 +9,11 @@ MAKEFLAGS += --no-print-directory
 DEMO_NEEDS += cmake
 DEMO_NEEDS += executorch
 TEST_NEEDS += $(DEMO_NEEDS)
-TEST_NEEDS += test-tools other-programs executorch-oldest
+TEST_NEEDS += test-tools other-programs executorch-oldest mpi4py
 TEST_NEEDS += openmpi4 openmpi5 mpich
 BENCH_NEEDS += $(DEMO_NEEDS)
 BENCH_NEEDS += boost
-BENCH_NEEDS += openmpi4 openmpi5 mpich libhugetlbfs
+BENCH_NEEDS += openmpi4 openmpi5 mpich libhugetlbfs allocators
 
 # PROFILE=dev builds the library quickly, without optimisation.
 PROFILE = release

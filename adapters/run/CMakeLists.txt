@@ -11,7 +11,9 @@ target_compile_options(mapmoor_run PRIVATE -U_FORTIFY_SOURCE -fno-stack-protecto
 target_link_options(mapmoor_run PRIVATE -nostdlib LINKER:-z,undefs,-z,lazy,-z,nodelete)
 target_link_libraries(mapmoor_run PRIVATE gcc)
 set(folder "${MAPMOOR_DROP_IN_DIR}/run")
-install(TARGETS mapmoor_run DESTINATION "${folder}/native")
+add_subdirectory(huge_pages)
+set(libraries mapmoor_run mapmoor_huge_pages mapmoor_huge_report)
+install(TARGETS ${libraries} DESTINATION "${folder}/native")
 
 # A 32-bit program would print an error about a 64-bit library. So LD_PRELOAD names the folder
 # $PLATFORM, which the dynamic linker of each process fills in, and 32-bit ones get an empty library.
@@ -27,8 +29,10 @@ if(has_failed)
   return()
 endif()
 foreach(platform x86_64 haswell xeon_phi)
-  install(TARGETS mapmoor_run DESTINATION "${folder}/${platform}")
+  install(TARGETS ${libraries} DESTINATION "${folder}/${platform}")
 endforeach()
 foreach(platform i586 i686)
-  install(FILES "${empty}" DESTINATION "${folder}/${platform}")
+  foreach(library IN LISTS libraries)
+    install(FILES "${empty}" DESTINATION "${folder}/${platform}" RENAME lib${library}.so)
+  endforeach()
 endforeach()

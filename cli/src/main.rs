@@ -3,6 +3,7 @@
 mod cache;
 mod doctor;
 mod drop_ins;
+mod huge_pages;
 mod inherited;
 mod output;
 mod run;
@@ -43,6 +44,7 @@ fn command() -> Command {
                 .args([json, flag("dry-run", "Only shows what would be removed")]),
             Command::new("run").about("Runs an unchanged program with the drop-ins").args([
                 flag("fast", "Turns on the speed-ups that have a trade-off: sets MAPMOOR_FAST=1"),
+                flag("huge-pages", "Puts the program's large allocations on huge pages"),
                 flag("report", "Says at exit what was active, what was passed over, and why"),
                 program,
             ]),
@@ -61,7 +63,9 @@ fn main() -> ExitCode {
         "gc" => segments::collect(format(), arguments.get_flag("dry-run")),
         _ => {
             let words = arguments.get_many("PROGRAM").into_iter().flatten();
-            return run::run(words, arguments.get_flag("fast"), arguments.get_flag("report"));
+            let [fast, huge_pages, report] =
+                ["fast", "huge-pages", "report"].map(|it| arguments.get_flag(it));
+            return run::run(words, fast, huge_pages, report);
         }
     };
     outcome.map_or_else(|failure| output::fail(failure, 1), |()| ExitCode::SUCCESS)

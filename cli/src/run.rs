@@ -10,7 +10,7 @@ use std::process::{Command, ExitCode};
 use std::{env, fs, io};
 
 use crate::drop_ins::{self, RUN_LIBRARY};
-use crate::{Failure, inherited, output};
+use crate::{Failure, huge_pages, inherited, output};
 
 const COMPONENT_PATH: &str = "mca_base_component_path";
 
@@ -19,11 +19,18 @@ const COMPONENT_PATH: &str = "mca_base_component_path";
 pub fn run<'a>(
     mut words: impl Iterator<Item = &'a OsString>,
     wants_fast: bool,
+    wants_huge_pages: bool,
     wants_report: bool,
 ) -> ExitCode {
     let program = words.next().expect("a program is required");
     let mut command = Command::new(program);
-    if let Err(failure) = offer_drop_ins(command.args(words)) {
+    let mut libraries = Vec::new();
+    if wants_huge_pages {
+        huge_pages::turn_on(&mut command);
+        libraries.extend(huge_pages::libraries(wants_report));
+    }
+    libraries.push(RUN_LIBRARY);
+    if let Err(failure) = offer_drop_ins(command.args(words), &libraries) {
         return output::fail(failure, 125);
     }
     if wants_fast {
@@ -39,7 +46,7 @@ pub fn run<'a>(
     output::fail(format_args!("cannot run {program:?}: {error}"), status)
 }
 
-fn offer_drop_ins(command: &mut Command) -> Result<(), Failure> {
+fn offer_drop_ins(command: &mut Command, libraries: &[&str]) -> Result<(), Failure> {
     let folder = drop_ins::folder()?;
     if holds_any(&folder, b":;@") {
         return Err(format!(
@@ -47,7 +54,7 @@ fn offer_drop_ins(command: &mut Command) -> Result<(), Failure> {
         )
         .into());
     }
-    preload(command, &folder)?;
+    preload(command, &folder, libraries)?;
     offer_components(command, &folder);
     if mapmoor::settings::logging()? {
         command.env("MAPMOOR_LOG", "1");
@@ -59,21 +66,23 @@ fn holds_any(path: &Path, letters: &[u8]) -> bool {
     path.as_os_str().as_encoded_bytes().iter().any(|byte| letters.contains(byte))
 }
 
-fn preload(command: &mut Command, drop_ins: &Path) -> Result<(), Failure> {
-    let native = drop_ins.join("run/native").join(RUN_LIBRARY);
-    if !native.exists() {
+fn preload(command: &mut Command, drop_ins: &Path, libraries: &[&str]) -> Result<(), Failure> {
+    let mut natives = libraries.iter().map(|name| drop_ins.join("run/native").join(name));
+    if let Some(native) = natives.find(|native| !native.exists()) {
         return Err(format!("{native:?} is missing; install mapmoor again").into());
     }
-    let folder = drop_ins::run_folder(drop_ins);
+    let mut folder = drop_ins::run_folder(drop_ins);
     // LD_PRELOAD cannot hold a space, but the path in which it searches can.
-    let library = if holds_any(&folder, b" ") {
+    if holds_any(&folder, b" ") {
         command.env("LD_LIBRARY_PATH", append(env::var_os("LD_LIBRARY_PATH"), &folder));
-        RUN_LIBRARY.into()
-    } else {
-        folder.join(RUN_LIBRARY)
-    };
-    // After the user's own, some of which insist on being first.
-    command.env("LD_PRELOAD", append(env::var_os("LD_PRELOAD"), &library));
+        folder.clear();
+    }
+    // After the user's own, some of which insist on being first. In this order, even if an outer
+    // `mapmoor run` has added some.
+    let ours: Vec<_> = libraries.iter().map(|name| folder.join(name)).collect();
+    let before = env::var_os("LD_PRELOAD").unwrap_or_default();
+    let others = env::split_paths(&before).filter(|it| it != Path::new("") && !ours.contains(it));
+    command.env("LD_PRELOAD", env::join_paths(others.chain(ours.clone()))?);
 
     // AddressSanitizer refuses to start behind a preloaded library, unless it is told otherwise.
     let sanitizer = env::var_os("ASAN_OPTIONS").unwrap_or_default();
