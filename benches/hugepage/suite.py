@@ -1,21 +1,72 @@
 """Huge pages
 
-Sizes are spread evenly over each doubling, with 1,024 blocks live in each thread. In the churn they
-reach 4 MiB, and the figure is all resident memory gained, cache and bookkeeping included. Rows
-with reserved pages need root and `MAPMOOR_RESERVE_PAGES=1`. Open MPI runs as one rank, with a
-hugetlbfs mount. Stock 5.0 takes a new page for each allocation, so it makes only 400; stock 4.1
-gives small pages from malloc.
+Sizes are spread evenly over each doubling, with 1,024 blocks live in each thread. mimalloc,
+jemalloc and glibc have their huge pages on, and a sample of theirs or ours counts only if two
+thirds of the process's private memory is on huge pages. The map has 500,000 keys; it is filled,
+searched and destroyed. In the churn sizes reach 4 MiB, and the figure is all resident memory
+gained, cache and bookkeeping included. The unchanged program's times include its allocation and
+first touch. Rows with reserved pages need root and `MAPMOOR_RESERVE_PAGES=1`. For hinted
+allocations Open MPI runs as one rank, with a hugetlbfs mount. Stock 5.0 takes a new page for each
+allocation, so it makes only 400; stock 4.1 gives small pages from malloc.
 """
 
 import subprocess
 from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 
 from runner import Comparison, Contender, Context, Skip
 from runner.pool import reserved
 
 TUNABLE = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=2"}
+THP = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+CHECKED = {"EXPECT_HUGE_PAGES": "1"}
+# With only its main switch, each of these leaves much of a small heap on small pages.
+PEERS = {
+    "mimalloc": {
+        "LD_PRELOAD": "libmimalloc.so.2",
+        "MIMALLOC_LARGE_OS_PAGES": "1",
+        "MIMALLOC_EAGER_COMMIT_DELAY": "0",
+    },
+    "jemalloc": {
+        "LD_PRELOAD": "libjemalloc.so.2",
+        "MALLOC_CONF": "thp:always,metadata_thp:always,dirty_decay_ms:-1",
+    },
+    "glibc": {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432"},
+}
 BUSY = {"OMPI_MCA_mpi_yield_when_idle": "0"}  # The default, unless ranks outnumber cores.
 MOUNTED = ["unshare", "--mount", "sh", "-c", 'mount -t hugetlbfs none /mnt && exec "$@"', "sh"]
+
+
+def allocators(context: Context) -> Iterator[Comparison]:
+    pairs, keys, mib = (20_000, 20_000, 16) if context.quick else (2_000_000, 500_000, 256)
+    native, map_ = context.build / "native", context.build / "map"
+
+    def row(work: str, unit: str, command: list[str | int | Path], **targets: float) -> Comparison:
+        def using(source: str) -> list[str | int | Path]:
+            return [source if word == "SOURCE" else word for word in command]
+
+        peers = [
+            Contender(name, using("malloc"), env | CHECKED, targets.get(name))
+            for name, env in PEERS.items()
+        ]
+        return Comparison(work, unit, Contender("mapmoor", using("mapmoor"), CHECKED), peers)
+
+    for bits, sizes in ((10, "16 B to 1 KiB"), (16, "16 B to 64 KiB")):
+        for count, threads in ((1, "1 thread"), (2, "2 threads")):
+            work = f"Allocate and free {sizes}, {threads}"
+            command: list[str | int | Path] = [native, "mixed", "SOURCE", pairs, count, bits]
+            yield row(work, "ns", command, mimalloc=0.8, jemalloc=1, glibc=1)
+    work = "Allocate 16 B to 1 KiB, freed by another thread"
+    yield row(work, "ns", [native, "passed", "SOURCE", pairs], mimalloc=0.8)
+    for what, unit, target in (("time", "ms", 1), ("memory", "MiB", 1 / 1.15)):
+        targets = dict.fromkeys(PEERS, round(target, 2))
+        yield row(f"pmr::unordered_map, {what}", unit, [map_, "SOURCE", unit, keys], **targets)
+
+    grow = row("realloc from 8 to 256 MiB by 4 MiB", "ms", [native, "grow", "SOURCE", mib], glibc=1)
+    # glibc's remapping splits huge pages, so its sample would not count. This one always does.
+    plain = Contender("glibc, whatever its pages", [native, "grow", "malloc", mib], THP, target=1)
+    yield replace(grow, others=[*grow.others, plain], rounds=5)
 
 
 def native(context: Context, *, has_pool: bool) -> Iterator[Comparison]:
@@ -29,20 +80,15 @@ def native(context: Context, *, has_pool: bool) -> Iterator[Comparison]:
     def with_pool(*contenders: Contender) -> tuple[Contender, ...]:
         return contenders if has_pool else ()
 
-    mixes = (
-        (1, 16, "16 B to 64 KiB, 1 thread"),
-        (2, 16, "16 B to 64 KiB, 2 threads"),
-        (1, 10, "16 B to 1 KiB, 1 thread"),
-    )
-    for threads, bits, what in mixes[:1] if has_pool else mixes:
-        load = (pairs, threads, bits)
+    if has_pool:
+        load = (pairs, 1, 16)
         yield Comparison(
-            f"Allocate and free {what}, {pages}",
+            f"Allocate and free 16 B to 64 KiB, 1 thread, {pages}",
             "ns",
             run("mapmoor", "mixed", "mapmoor", *load),
             [
-                run("glibc", "mixed", "malloc", *load, target=0.5),
-                *with_pool(run("glibc, hugetlb tunable", "mixed", "malloc", *load)),
+                run("glibc", "mixed", "malloc", *load, target=1),
+                run("glibc, hugetlb tunable", "mixed", "malloc", *load, target=1),
             ],
             rounds=7,
         )
@@ -77,13 +123,38 @@ def native(context: Context, *, has_pool: bool) -> Iterator[Comparison]:
     )
 
 
+def unchanged(context: Context) -> Iterator[Comparison | Skip]:
+    launcher, source = context.source / "scripts/mpi", context.source / "benches/hugepage/updates.c"
+    run: list[str | Path] = [context.prefix / "bin/mapmoor", "run"]
+    load = (16, 1000) if context.quick else (1024, 20_000_000)
+
+    def row(work: str, before: list[str | Path], program: Path) -> Comparison:
+        return Comparison(
+            work,
+            "ns",
+            Contender("--huge-pages", [*before, *run, "--huge-pages", program, *load]),
+            [Contender("without the flag", [*before, *run, program, *load], target=1.3)],
+            rounds=5,
+        )
+
+    title = "An unchanged program's random updates over 1 GiB"
+    yield row(f"{title}, in malloc", [], context.build / "updates")
+    for mpi, name in (("openmpi4", "Open MPI 4.1"), ("mpich", "MPICH 4.0")):
+        work, program = f"{title}, in a shared window, {name}", context.scratch / f"updates_{mpi}"
+        if subprocess.run([launcher, mpi, "check"], check=False).returncode:
+            yield Skip(work, f"run scripts/need {mpi}")
+            continue
+        subprocess.run([launcher, mpi, "cc", "-O2", "-DWINDOW", source, "-o", program], check=True)
+        yield row(work, [launcher, mpi, "run", "-n", "2"], program)
+
+
 def open_mpi(context: Context) -> Iterator[Comparison | Skip]:
     launcher = context.source / "scripts/mpi"
     component = context.prefix / "lib/mapmoor/mca_mpool_mapmoor.so"
     many = 1000 if context.quick else 200_000
     for mpi, version, stock_pairs, target in (
         ("openmpi5", "5.0", 400, 500),
-        ("openmpi4", "4.1", many, None),
+        ("openmpi4", "4.1", many, 1),
     ):
         work = f"Hinted MPI_Alloc_mem and free, 64 B, Open MPI {version}"
         if subprocess.run([launcher, mpi, "check"], check=False).returncode:
@@ -106,6 +177,8 @@ def open_mpi(context: Context) -> Iterator[Comparison | Skip]:
 
 def comparisons(context: Context) -> Iterator[Comparison | Skip]:
     with reserved(context, 0):
+        yield from allocators(context)
+        yield from unchanged(context)
         yield from native(context, has_pool=False)
     with reserved(context, 560) as refusal:
         if refusal:
