@@ -20,7 +20,6 @@ use crate::error::Context;
 use crate::sync::{Holders, MAX_HOLDER};
 use crate::sys::lock::LivenessLock;
 use crate::sys::region::Region;
-use crate::sys::thread::NoCancel;
 use crate::sys::transient::Marks;
 use crate::sys::{descriptor, peer, sysv};
 
@@ -94,7 +93,6 @@ impl Holder {
 
     /// Takes a number from the segment's counter, which `count` advances.
     pub fn new(segment: sysv::Segment, count: impl Fn() -> u32) -> Result<Self> {
-        let _no_cancel = NoCancel::new();
         let take = || loop {
             let (marks, number) = (Marks::open(segment)?, count() & MAX_HOLDER);
             // Numbers come round again after 2³¹ handles, when an early one may still be open.

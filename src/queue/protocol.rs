@@ -16,6 +16,9 @@
 //! | | `head`, which takes the message | It is reclaimed, and never delivered again |
 //! | Release | The header: `Free`, with no lock | Nothing is left to do |
 //!
+//! The consumers' copy of `tail` is stored before it is used, and only moves forward, so a death
+//! leaves it valid too. A commit's spare end is freed first, as `heap.rs` describes.
+//!
 //! A producer reclaims when such a block is in its way. It does not have the consumers' lock, so it
 //! reads `head` with `Acquire` and then frees by a swap: if `head` has passed the block because a
 //! living consumer took it, that one changed the header first, and the swap fails.

@@ -19,6 +19,7 @@ use crate::error::{Context, ensure, error};
 use crate::liveness::Holder;
 use crate::sync::{Event, Holders, Lock, Step, Taken};
 use crate::sys::region::{Region, shared_struct};
+use crate::sys::thread::NoCancel;
 use crate::{HugePages, Result};
 
 shared_struct! {
@@ -189,10 +190,13 @@ impl Segment {
     #[inline]
     fn holder(&self) -> Result<&Holder> {
         self.transient.check_own()?;
-        match self.holder.get() {
-            Some(holder) => Ok(holder),
-            None => self.transient.new_holder().map(|new| self.holder.get_or_init(|| new)),
-        }
+        self.holder.get().map_or_else(|| self.become_holder(), Ok)
+    }
+
+    #[cold]
+    fn become_holder(&self) -> Result<&Holder> {
+        let _no_cancel = NoCancel::new();
+        self.transient.new_holder().map(|new| self.holder.get_or_init(|| new))
     }
 }
 

@@ -70,8 +70,9 @@ fn outcomes(waiting: &[&[u8]], work: fn(&Queue), check: impl FnOnce(Vec<Vec<Stri
             waiting.iter().for_each(|text| send(&queue, text, NOW).unwrap());
             let was_cut_short = kill_after(changes, &queue, start, work);
             // A producer comes first, and so meets whatever was left before a consumer mends it.
-            let _ = in_time(queue.reserve(CAPACITY, NOW));
             send(&queue, b"after", NOW).unwrap();
+            // This looks for leftovers as far as it may, and must stop at what is waiting.
+            assert!(in_time(queue.reserve(CAPACITY, NOW)).is_none());
             outcomes
                 .push(drain(&queue).into_iter().map(|it| String::from_utf8(it).unwrap()).collect());
             assert_no_space_is_lost(&queue);
@@ -88,8 +89,8 @@ fn outcomes(waiting: &[&[u8]], work: fn(&Queue), check: impl FnOnce(Vec<Vec<Stri
 #[test]
 fn a_producer_s_message_is_delivered_whole_or_not_at_all() {
     let work = |queue: &Queue| {
-        // It wraps around, joins two free blocks, splits the result, and gives some back.
-        let mut room = queue.reserve(400, NOW).unwrap();
+        // It wraps around, joins free blocks across the rover, splits the result, and gives some back.
+        let mut room = queue.reserve(800, NOW).unwrap();
         room.write(0, b"new").unwrap();
         room.commit(3).unwrap();
     };

@@ -12,7 +12,8 @@
 //! | Removes it | Nothing |
 //! | Writes the trailer, then takes the pages | Nothing, or a whole segment if another has attached |
 //!
-//! Signals are blocked until the removal, so only SIGKILL, in those microseconds, leaves an entry.
+//! The thread blocks signals until the removal, so it takes SIGKILL, or another thread that ends
+//! the process in those microseconds, to leave an entry.
 #![deny(unsafe_code)]
 
 mod format;
