@@ -21,15 +21,14 @@ impl Extension {
     pub fn plan(policy: &Policy, old: usize, needed: usize, alignment: usize) -> Option<Self> {
         // A strict growth can fail after the mapping has moved, and that cannot be undone.
         (!policy.strict).then_some(())?;
-        let page_size = policy.page_size.max(DEFAULT_PAGE_SIZE);
-        let length = needed.checked_next_multiple_of(page_size)?;
+        let length = needed.checked_next_multiple_of(DEFAULT_PAGE_SIZE)?;
         // A move that fails may lose its addresses, which must not count against a limit.
         memory::can_spare_addresses(length as u64).then_some(())?;
         memory::check_heap().ok()?;
         if !policy.lazy {
             memory::check_available((length - old) as u64).ok()?;
         }
-        Some(Self { length, alignment: alignment.max(page_size), is_lazy: policy.lazy })
+        Some(Self { length, alignment: alignment.max(DEFAULT_PAGE_SIZE), is_lazy: policy.lazy })
     }
 
     /// Lengthens the mapping, which may move. Otherwise it is left as it was.

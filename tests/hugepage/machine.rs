@@ -55,20 +55,40 @@ pub fn forbid_transparent_pages() {
     nix::sys::prctl::set_thp_disable(true).unwrap();
 }
 
+fn step(code: u32, k: u32, jt: u8, jf: u8) -> libc::sock_filter {
+    libc::sock_filter { code: code as u16, k, jt, jf }
+}
+
+fn load(offset: u32) -> libc::sock_filter {
+    step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, offset, 0, 0)
+}
+
+fn jump(test: u32, k: u32, yes: u8, no: u8) -> libc::sock_filter {
+    step(libc::BPF_JMP | test, k, yes, no)
+}
+
 /// Makes this thread's kernel look like Linux 5.4: no newer `madvise`, and no PAGEMAP_SCAN.
 pub fn act_as_an_old_kernel() {
-    let step = |code: u32, k, jt, jf| libc::sock_filter { code: code as u16, k, jt, jf };
-    let load = |offset| step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, offset, 0, 0);
-    let jump = |test, k, yes, no| step(libc::BPF_JMP | test, k, yes, no);
-    let mut filter = [
+    let tests = [
         load(0),
         jump(libc::BPF_JEQ, libc::SYS_ioctl as u32, 3, 0),
         jump(libc::BPF_JEQ, libc::SYS_madvise as u32, 0, 3),
         load(32),
         jump(libc::BPF_JGE, 22, 0, 1),
-        step(libc::BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EINVAL as u32, 0, 0),
-        step(libc::BPF_RET, libc::SECCOMP_RET_ALLOW, 0, 0),
     ];
+    fail_calls(&tests, libc::EINVAL);
+}
+
+/// Takes a system call from this thread, and from those that it starts.
+pub fn refuse(call: libc::c_long) {
+    assume(!is_emulated(), "an emulator cannot filter system calls");
+    fail_calls(&[load(0), jump(libc::BPF_JEQ, call as u32, 0, 1)], libc::ENOSYS);
+}
+
+/// A call fails if the tests run to their end, and is allowed if they jump one step past it.
+fn fail_calls(tests: &[libc::sock_filter], error: i32) {
+    let verdicts = [libc::SECCOMP_RET_ERRNO | error as u32, libc::SECCOMP_RET_ALLOW];
+    let mut filter = [tests, &verdicts.map(|it| step(libc::BPF_RET, it, 0, 0))].concat();
     let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
     nix::sys::prctl::set_no_new_privs().unwrap();
     let mode = libc::c_ulong::from(libc::SECCOMP_MODE_FILTER);

@@ -267,3 +267,15 @@ fn a_lazy_block_stays_untouched_when_it_is_zeroed_or_grown() {
         assert_eq!(backing(grown.unwrap()).unwrap().0, Untouched);
     });
 }
+
+#[test]
+fn a_large_block_is_copied_where_it_cannot_be_remapped() {
+    alone(|| {
+        machine::refuse(libc::SYS_mremap);
+        let block = alloc(8 * MIB);
+        bytes(block, 8 * MIB).fill(3);
+        let block = unsafe { hugepage::realloc(block, 16 * MIB) }.unwrap();
+        assert!(*bytes(block, 8 * MIB) == vec![3; 8 << 20]);
+        assert_eq!(hugepage::bytes_allocated(), 24 * MIB);
+    });
+}

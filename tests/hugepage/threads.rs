@@ -170,3 +170,31 @@ fn blocks_of_more_policies_than_threads_have_caches_for_stay_apart() {
         assert!(pages.len() >= 2);
     });
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn with_no_way_to_fence_other_threads_they_keep_nothing() {
+    alone(|| {
+        crate::machine::refuse(libc::SYS_membarrier);
+        after_another_thread(
+            || (0..100).for_each(|_| free(alloc(100))),
+            |()| {
+                hugepage::trim();
+                assert_eq!(bytes_allocated(), 0);
+            },
+        );
+    });
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_thread_that_loses_the_fence_leaves_the_caches_of_others_alone() {
+    alone(|| {
+        (0..100).for_each(|_| free(alloc(100)));
+        let refused = || (crate::machine::refuse(libc::SYS_membarrier), hugepage::trim()).1;
+        after_another_thread(refused, |()| assert_eq!(bytes_allocated(), 2 * MIB));
+        (0..100).for_each(|_| free(alloc(100)));
+        hugepage::trim();
+        assert_eq!(bytes_allocated(), 0);
+    });
+}

@@ -69,8 +69,13 @@ impl Pages {
         // SAFETY: both mappings are ours, and the second holds nothing.
         let moved = unsafe { libc::syscall(libc::SYS_mremap, from, old, length, flags, to) };
         let moved = Errno::result(moved);
-        // Even a failure may have unmapped the place, and another thread may have it by now.
-        mem::forget(if moved.is_ok() { mem::replace(self, place) } else { place });
+        match moved {
+            Ok(_) => mem::forget(mem::replace(self, place)),
+            // A filter has refused the call.
+            Err(Errno::ENOSYS | Errno::EPERM) => drop(place),
+            // It may have unmapped the place first, and another thread may have that by now.
+            Err(_) => mem::forget(place),
+        }
         Ok(moved.map(drop)?)
     }
 
