@@ -1,10 +1,10 @@
 // One sample of MPI I/O, from open to close. It is plain MPI, and knows nothing of mapmoor.
 //
-// usage: records shared|ordered|pwrite RECORD_BYTES FILE_BYTES [RUNS]   prints MB/s
-//        records open COUNT AT_ONCE [RUNS]                              prints µs for each
+// usage: records WAY RECORD_BYTES FILE_BYTES [RUNS]   prints MB/s
+//        records open COUNT AT_ONCE [RUNS]            prints µs for each
 //
-// "pwrite" has no MPI I/O and no shared pointer: the ranks' records take turns in the file. Every
-// run's file is checked. The sample is the median of the runs.
+// The ways are listed at `enum way`. Every run's file is checked. The sample is the median of the
+// runs.
 #include <fcntl.h>
 #include <mpi.h>
 #include <stdint.h>
@@ -17,6 +17,21 @@
 
 static const char path[] = "records.out";
 static int rank, ranks;
+
+enum way {
+  SHARED,
+  ORDERED,
+  PWRITE,       // No MPI I/O: the ranks' records take turns in the file.
+  INTERLEAVED,  // The same places, with write_at.
+  SCATTERED,    // The same places again, in a shuffled order.
+  AT,           // From here on, each rank has a region of its own.
+  WRITE,
+  AT_ALL,
+  REREAD,  // A read_at follows each write_at.
+  WAYS
+};
+static const char *const way_names[WAYS] = {
+    "shared", "ordered", "pwrite", "interleaved", "scattered", "at", "write", "at_all", "reread"};
 
 static void fail(const char *what) {
   fprintf(stderr, "failed: %s\n", what);
@@ -55,29 +70,44 @@ static void verify(long size, long each) {
   free(seen);
 }
 
-static MPI_File open_file(void) {
+static MPI_File open_file(int access) {
   MPI_File file;
-  MPI_File_open(MPI_COMM_WORLD, path, MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+  MPI_File_open(MPI_COMM_WORLD, path, MPI_MODE_CREATE | access, MPI_INFO_NULL, &file);
   return file;
 }
 
-static void write_records(const char *how, char *record, int size, long each) {
+static void write_with_pwrite(char *record, int size, long each) {
   struct label *label = (struct label *)record;
-  *label = (struct label){rank, 0};
-  if (strcmp(how, "pwrite") == 0) {
-    int fd = open(path, O_CREAT | O_WRONLY, 0600);
-    for (; label->number < each; label->number++) {
-      REQUIRE(pwrite(fd, record, size, ((off_t)label->number * ranks + rank) * size) == size);
-    }
-    close(fd);
-    return;
+  int fd = open(path, O_CREAT | O_WRONLY, 0600);
+  for (label->number = 0; label->number < each; label->number++) {
+    REQUIRE(pwrite(fd, record, size, ((off_t)label->number * ranks + rank) * size) == size);
   }
-  int is_ordered = strcmp(how, "ordered") == 0;
-  REQUIRE(is_ordered || strcmp(how, "shared") == 0);
-  MPI_File file = open_file();
-  for (; label->number < each; label->number++) {
-    (is_ordered ? MPI_File_write_ordered : MPI_File_write_shared)(file, record, size, MPI_BYTE,
-                                                                  MPI_STATUS_IGNORE);
+  close(fd);
+}
+
+#define DATA record, size, MPI_BYTE, MPI_STATUS_IGNORE
+
+static void write_records(enum way way, char *record, int size, long each) {
+  struct label *label = (struct label *)record;
+  MPI_File file = open_file(way == REREAD ? MPI_MODE_RDWR : MPI_MODE_WRONLY);
+  if (way == WRITE) MPI_File_seek(file, rank * each * size, MPI_SEEK_SET);
+  for (long i = 0; i < each; i++) {
+    // A large prime visits each number once.
+    long number = way == SCATTERED ? i * 2147483647 % each : i;
+    MPI_Offset offset = size * (way < AT ? number * ranks + rank : rank * each + number);
+    label->number = number;
+    if (way == SHARED) {
+      MPI_File_write_shared(file, DATA);
+    } else if (way == ORDERED) {
+      MPI_File_write_ordered(file, DATA);
+    } else if (way == WRITE) {
+      MPI_File_write(file, DATA);
+    } else if (way == AT_ALL) {
+      MPI_File_write_at_all(file, offset, DATA);
+    } else {
+      MPI_File_write_at(file, offset, DATA);
+    }
+    if (way == REREAD) MPI_File_read_at(file, offset, DATA);
   }
   MPI_File_close(&file);
 }
@@ -90,9 +120,17 @@ static double now(void) {
 static double throughput(const char *how, long size, long total) {
   long each = total / size / ranks;
   REQUIRE(size >= (long)sizeof(struct label) && each > 0);
+  enum way way = 0;
+  while (way < WAYS && strcmp(how, way_names[way]) != 0) way++;
+  REQUIRE(way < WAYS);
   char *record = pattern(rank, size);
+  ((struct label *)record)->rank = rank;
   double start = now();
-  write_records(how, record, (int)size, each);
+  if (way == PWRITE) {
+    write_with_pwrite(record, (int)size, each);
+  } else {
+    write_records(way, record, (int)size, each);
+  }
   double seconds = now() - start;
   free(record);
   if (rank == 0) {
@@ -107,7 +145,7 @@ static double reopen(long count, long at_once) {
   REQUIRE(at_once > 0 && at_once <= 100 && count % at_once == 0);
   double start = now();
   for (long done = 0; done < count; done += at_once) {
-    for (long i = 0; i < at_once; i++) files[i] = open_file();
+    for (long i = 0; i < at_once; i++) files[i] = open_file(MPI_MODE_WRONLY);
     for (long i = 0; i < at_once; i++) MPI_File_close(&files[i]);
   }
   double seconds = now() - start;

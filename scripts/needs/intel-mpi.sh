@@ -1,0 +1,2 @@
+apt_install iproute2 gfortran
+venv_install impi-rt impi-devel
