@@ -1,4 +1,4 @@
-// usage: windows MIB [untouched]. Each rank allocates that in each way, and shows its pages.
+// usage: allocations MIB [untouched]. Each rank allocates in each way, and shows the pages.
 #include <mpi.h>
 
 #include "pages.h"

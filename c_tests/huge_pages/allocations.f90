@@ -1,5 +1,5 @@
 ! Each rank allocates 32 MiB in each of Fortran's and MPI's ways, and shows its pages.
-program windows
+program allocations
   use, intrinsic :: iso_c_binding
   implicit none
   include 'mpif.h'
