@@ -165,7 +165,12 @@ pub fn fence_threads() -> io::Result<()> {
 
 pub unsafe fn wipe_at_fork(range: Range<usize>) -> io::Result<()> {
     let page = page_size();
-    advise(range.start.next_multiple_of(page)..range.end / page * page, MADV_WIPEONFORK)
+    let pages = range.start.next_multiple_of(page)..range.end / page * page;
+    // An emulator may accept advice that it does not follow. Then it accepts nonsense too.
+    if advise(pages.clone(), -1).is_ok() {
+        return Err(Errno::ENOSYS.into());
+    }
+    advise(pages, MADV_WIPEONFORK)
 }
 
 /// Looks at the page tables. Before Linux 6.7 the answer covers the whole mappings around the range.
