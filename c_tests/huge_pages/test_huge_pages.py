@@ -213,8 +213,7 @@ class Mpi(Case):
         return self.succeed(*fresh, *self.mpi, "run", "-n", 2, *words, **env)
 
     def test_every_kind_of_allocation_is_huge_from_c_fortran_and_python(self) -> None:
-        # The script gives 2 for a name that it does not offer.
-        for mpi in (it for it in MPIS if run(SOURCE / "scripts/mpi", it, "check")[0] != 2):
+        for mpi in MPIS:
             with self.subTest(mpi):
                 program = self.build(mpi)
                 output, errors = self.job(*REPORT, program, 32)
