@@ -27,12 +27,7 @@ impl CachedHeap {
 
     /// Gives a new block, if there is room, and fills the calling thread's cache with more.
     pub fn alloc(&mut self, layout: Layout) -> Result<Option<NewBlock>, TryReserveError> {
-        let mut block = self.heap.alloc(layout)?;
-        if let (None, Some(caches)) = (&block, &mut self.caches) {
-            // Before the heap grows, threads that have ended or gone quiet give their slots back.
-            caches.remove_unused(|slot| self.heap.give_back(slot));
-            block = self.heap.alloc(layout)?;
-        }
+        let block = self.heap.alloc(layout)?;
         if let (Some(_), Some(class)) = (&block, layout.class()) {
             self.refill(class);
         }
@@ -95,6 +90,13 @@ impl CachedHeap {
         if self.heap.is_any_in_doubt(unwanted) {
             self.remove_caches();
             self.anchor_chunks();
+        }
+    }
+
+    /// Takes back the slots of threads that have ended, or been quiet since the last call.
+    pub fn remove_unused_caches(&mut self) {
+        if let Some(caches) = &mut self.caches {
+            caches.remove_unused(|slot| self.heap.give_back(slot));
         }
     }
 

@@ -181,7 +181,8 @@ fn grow(shard: usize, kind: &Kind, layout: Layout, is_short: bool) -> Result<New
     memory::check_heap()?;
     release_cache_at_unload();
     let lock = &SHARDS[shard].0;
-    let held = lock.with(|entries| entry_of(entries, kind).map_or(0, |it| it.cached.heap.held()));
+    let held_now = || lock.with(|it| entry_of(it, kind).map_or(0, |it| it.cached.heap.held()));
+    let held = held_now();
     // Growing in proportion keeps chunks few, and the unused part small.
     let ample = if kind.is_large || is_short { 0 } else { (held / 16).min(CACHE_LIMIT / 2) };
     let policy = &kind.family.policy;
@@ -191,8 +192,10 @@ fn grow(shard: usize, kind: &Kind, layout: Layout, is_short: bool) -> Result<New
     memory::check_heap()?;
 
     // Threads that start together all find the heap full. One chunk will do for them.
-    if let Some(block) = SHARDS[shard].alloc(kind, layout)? {
-        return Ok(block);
+    if held_now() > held {
+        if let Some(block) = SHARDS[shard].alloc(kind, layout)? {
+            return Ok(block);
+        }
     }
     let generation = Generation::current();
     lock.with(|entries| {
@@ -206,6 +209,7 @@ fn grow(shard: usize, kind: &Kind, layout: Layout, is_short: bool) -> Result<New
             entries.push(Entry { kind: *kind, generation, cached });
         }
         let entry = entry_of(entries, kind).expect("it has just been added");
+        entry.cached.remove_unused_caches();
         Ok(entry.change(|cached| cached.heap.grow(pages, states, layout))?)
     })
 }

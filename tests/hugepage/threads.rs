@@ -198,3 +198,15 @@ fn a_thread_that_loses_the_fence_leaves_the_caches_of_others_alone() {
         assert_eq!(bytes_allocated(), 0);
     });
 }
+
+#[test]
+fn a_growing_heap_takes_back_what_a_quiet_thread_has_kept() {
+    alone(|| {
+        let kept = alloc(60_000);
+        let kept_address = address(kept);
+        after_another_thread(
+            || free(block(kept_address)),
+            |()| assert!((0..200).any(|_| alloc(60_000) == kept)),
+        );
+    });
+}
