@@ -17,3 +17,7 @@ foreach(scope LOCAL GLOBAL)
   mapmoor_add_test(hugepage.two_plugins.${scope} hugepage_two_plugins ${scope}
                    "$<TARGET_FILE:hugepage_plugin>" "$<TARGET_FILE:hugepage_other_plugin>")
 endforeach()
+
+add_executable(hugepage_remap remap.c)
+target_link_libraries(hugepage_remap PRIVATE support mapmoor::static)
+mapmoor_add_test(hugepage.remap hugepage_remap)

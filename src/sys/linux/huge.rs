@@ -1,9 +1,9 @@
 //! Mapping huge pages, and asking the kernel what a mapping got.
 
-use std::ffi::{c_int, c_long, c_ulong};
+use std::ffi::{c_int, c_long, c_ulong, c_void};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
-use std::mem;
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
@@ -29,6 +29,11 @@ const MPOL_BIND: c_int = 2;
 const MEMBARRIER_QUERY: c_int = 0;
 const MEMBARRIER_PRIVATE: c_int = 1 << 3;
 const MEMBARRIER_REGISTER_PRIVATE: c_int = 1 << 4;
+
+unsafe extern "C" {
+    // The `libc` crate lacks it for Android.
+    fn mremap(start: *mut c_void, old: usize, length: usize, flags: c_int, ...) -> *mut c_void;
+}
 
 impl Pages {
     pub fn reserved(
@@ -59,24 +64,33 @@ impl Pages {
     }
 
     pub fn extend(&mut self, length: usize, alignment: usize) -> io::Result<()> {
-        let (from, old) = (pointer(self.range().start), self.range().len());
-        if self.reserved_size.is_some() || length <= old {
+        let (start, old) = (self.range.start, self.range.len());
+        if self.reserved_size.is_some() || length <= old || start % alignment != 0 {
             return Err(Errno::EINVAL.into());
         }
+        // Trying in place first finds the mappings that cannot grow at all, while that costs nothing.
+        // It also goes through the C library, where an MPI watches for pages that it has registered.
+        // SAFETY: the mapping is ours, and with no flags it takes only addresses that are free.
+        match Errno::result(unsafe { mremap(pointer(start), old, length, 0) }) {
+            Ok(_) => self.range.end = start + length,
+            Err(Errno::ENOMEM) => self.relocate(length, alignment)?,
+            Err(error) => return Err(error.into()),
+        }
+        Ok(())
+    }
+
+    fn relocate(&mut self, length: usize, alignment: usize) -> io::Result<()> {
         // Left to itself, the kernel may choose a place where huge pages must be split.
         let place = Self::aligned(length, alignment, PRIVATE_ZEROS | libc::MAP_NORESERVE, -1)?;
-        let (flags, to) = (MREMAP_MAYMOVE | MREMAP_FIXED, place.range().start);
+        // A move that fails may have unmapped the place, and another thread may have that by now.
+        let place = ManuallyDrop::new(place);
+        let (from, old, to) = (self.range.start, self.range.len(), place.range.start);
+        let flags = MREMAP_MAYMOVE | MREMAP_FIXED;
+        // Not through the C library, where a watcher might not pass the fifth argument on.
         // SAFETY: both mappings are ours, and the second holds nothing.
-        let moved = unsafe { libc::syscall(libc::SYS_mremap, from, old, length, flags, to) };
-        let moved = Errno::result(moved);
-        match moved {
-            Ok(_) => mem::forget(mem::replace(self, place)),
-            // A filter has refused the call.
-            Err(Errno::ENOSYS | Errno::EPERM) => drop(place),
-            // It may have unmapped the place first, and another thread may have that by now.
-            Err(_) => mem::forget(place),
-        }
-        Ok(moved.map(drop)?)
+        Errno::result(unsafe { libc::syscall(libc::SYS_mremap, from, old, length, flags, to) })?;
+        self.range = place.range();
+        Ok(())
     }
 
     pub fn bind(&self, node: u32) -> io::Result<()> {

@@ -16,7 +16,7 @@ pub const PRIVATE_ZEROS: c_int = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
 
 /// A mapping, which ends when this is dropped.
 pub struct Pages {
-    range: Range<usize>,
+    pub(in crate::sys) range: Range<usize>,
     pub(in crate::sys) reserved_size: Option<usize>,
 }
 
