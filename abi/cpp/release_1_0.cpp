@@ -157,7 +157,9 @@ void huge_pages() {
   CHECK(is<Status>(block.realloc(4096)) && !std::memcmp(block.data(), "a", 2));
   CHECK(is<Result<mapmoor_backing>>(block.backing()));
 
-  HugePageResource plain, chosen(how);
+  auto lazy = how;
+  lazy.flags = MAPMOOR_HUGEPAGE_LAZY;
+  HugePageResource plain, chosen(lazy);
   const std::pmr::vector<int> numbers({1, 2}, &chosen);
   CHECK(numbers[1] == 2 && !plain.is_equal(chosen));
 }

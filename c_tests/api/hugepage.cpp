@@ -48,8 +48,8 @@ void a_zeroed_block_tells_its_usable_size() {
 void resources_with_the_same_options_are_equal() {
   struct Derived : mapmoor::HugePageResource {};
   auto options = mapmoor::options<mapmoor_hugepage_options>();
+  CHECK(mapmoor::HugePageResource() == mapmoor::HugePageResource(options));
   options.page_size = 2 << 20;
-  options.priority = 50;
   mapmoor::HugePageResource first;
   mapmoor::HugePageResource second(options);
   options.flags = MAPMOOR_HUGEPAGE_LAZY;

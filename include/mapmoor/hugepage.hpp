@@ -61,8 +61,7 @@ class HugeBlock : public Owner<void, mapmoor_hugepage_free> {
 // exceptions it prints that message and aborts. Those with the same options are equal.
 class HugePageResource : public std::pmr::memory_resource {
  public:
-  // Release 1.0 tells this from a resource that is given a blank struct, so it names one default.
-  HugePageResource() noexcept { options_.priority = 50; }
+  HugePageResource() noexcept = default;
   explicit HugePageResource(const mapmoor_hugepage_options &options) noexcept : options_(options) {}
 
  private:
@@ -88,8 +87,7 @@ class HugePageResource : public std::pmr::memory_resource {
     // NOLINTNEXTLINE(cppcoreguidelines-pro-type-static-cast-downcast): checked above.
     const auto &theirs = static_cast<const HugePageResource &>(other);
     return options_.flags == theirs.options_.flags && page_size() == theirs.page_size() &&
-           options_.numa_node == theirs.options_.numa_node &&
-           options_.priority == theirs.options_.priority;
+           options_.numa_node == theirs.options_.numa_node;
   }
 
   // Compares the pointers to the virtual functions, which start the objects in every ABI. typeid
