@@ -192,7 +192,7 @@ class Bystanders(Case):
             self.assert_undisturbed(self.compile(sanitizer, code, f"-fsanitize={sanitizer}"))
 
 
-class Mpi(Case):
+class SharedCase(Case):
     def setUp(self) -> None:
         super().setUp()
         self.need_setting("enabled", "madvise", "always")
@@ -200,6 +200,87 @@ class Mpi(Case):
         if [int(part) for part in re.findall(r"\d+", platform.release())[:2]] < [6, 1]:
             self.skipTest("shared memory gets huge pages from Linux 6.1")
 
+
+class Limits(SharedCase):
+    """A program never touches 64 MiB of shared memory, which a library of one function gave it."""
+
+    MIB = 1 << 20
+
+    def setUp(self) -> None:
+        super().setUp()
+        library = """
+            #include <fcntl.h>
+            #include <sys/mman.h>
+            #include <unistd.h>
+            int MPI_Alloc_mem(long size, void *info, void **base) {
+              int file = open("/dev/shm/window", O_RDWR | O_CREAT, 0600);
+              *base = mmap(0, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+              return ftruncate(file, size);
+            }"""
+        program = r"""
+            #include <errno.h>
+            #include <stdio.h>
+            #include <stdlib.h>
+            #include <sys/stat.h>
+            #include <sys/syscall.h>
+            #include <unistd.h>
+            int MPI_Alloc_mem(long size, void *info, void **base);
+            int madvise(void *start, size_t size, int advice) {
+              if (advice == 25 && getenv("PINNED")) return puts("busy"), errno = EAGAIN, -1;
+              return syscall(SYS_madvise, start, size, advice);
+            }
+            int main(void) {
+              void *base;
+              struct stat facts;
+              if (MPI_Alloc_mem(64 << 20, 0, &base) || stat("/dev/shm/window", &facts)) return 1;
+              printf("%ld\n", (long)facts.st_blocks >> 11);
+            }"""
+        mpi = self.compile("mpi.so", library, "-shared", "-fPIC")
+        self.program = self.compile("program", program, mpi, "-rdynamic")
+
+    def taken(self, files: dict[str, object], groups: str = "", room: str = "1g") -> int:
+        """The MiB that it takes, where /sys/fs/cgroup seems to hold those files."""
+        root = Path(tempfile.mkdtemp(dir=self.folder))
+        for name, text in (files | {"groups": groups}).items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_text(f"{text}\n")
+        mounts = f"""-t tmpfs -o size={room} none /dev/shm
+            mount --bind "$1" /sys/fs/cgroup
+            mount --bind "$1/groups" /proc/$$/cgroup
+            [ ! -e "$1/meminfo" ] || mount --bind "$1/meminfo" /proc/meminfo"""
+        return int(self.succeed(*mounting(mounts, root), *HUGE, self.program)[0])
+
+    def test_half_of_a_cgroups_limit_stays_free(self) -> None:
+        for line, folder, limit, used, prefix in (
+            ("0::", "job", "max", "current", ""),
+            ("4:memory:", "memory/job", "limit_in_bytes", "usage_in_bytes", "total_"),
+        ):
+            for mib_used, mib_cached, expected in ((10, 0, 64), (50, 0, 0), (200, 90, 64)):
+                cached = f"{mib_cached * self.MIB}"
+                stat = f"anon 1\n{prefix}inactive_file {cached}\n{prefix}active_file {cached}"
+                files = {
+                    f"{folder}/step/memory.{limit}": "max",
+                    f"{folder}/memory.{limit}": 200 * self.MIB,
+                    f"{folder}/memory.{used}": mib_used * self.MIB,
+                    f"{folder}/memory.stat": stat,
+                }
+                self.assertEqual(self.taken(files, f"1:cpu:/\n{line}/job/step"), expected, files)
+
+    def test_half_of_the_machines_memory_stays_free(self) -> None:
+        for available, expected in ((600_000, 64), (550_000, 0)):
+            text = f"MemTotal: 3000000 kB\nMemAvailable: {available} kB\nHugetlb: 2000000 kB"
+            self.assertEqual(self.taken({"meminfo": text}), expected)
+
+    def test_half_of_dev_shm_stays_free(self) -> None:
+        self.assertEqual([self.taken({}, room=it) for it in ("120m", "130m", "0")], [0, 64, 64])
+
+    def test_it_soon_gives_up_on_pages_that_stay_busy(self) -> None:
+        fresh = mounting("-t tmpfs none /dev/shm")
+        output = self.succeed(*fresh, *HUGE, self.program, PINNED="1")[0]
+        self.assertIn(output.count("busy"), range(1, 100))
+
+
+class Mpi(SharedCase):
     def build(self, mpi: str) -> Path:
         """Makes allocations.c for an MPI, which the calls below then use."""
         self.mpi = [SOURCE / "scripts/mpi", mpi]

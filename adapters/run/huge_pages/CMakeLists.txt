@@ -1,6 +1,6 @@
 # What `mapmoor run --huge-pages` preloads beside libmapmoor_run.so, and with `--report` too.
-add_library(mapmoor_huge_pages MODULE align.c mpi.c promote.c ../../preload/search.c)
-add_library(mapmoor_huge_report MODULE peak.c usage.c)
+add_library(mapmoor_huge_pages MODULE align.c mpi.c promote.c spare.c text.c ../../preload/search.c)
+add_library(mapmoor_huge_report MODULE peak.c text.c usage.c)
 # For its weak declarations: one strong use of a name makes all of them strong.
 set_source_files_properties(../../preload/search.c PROPERTIES COMPILE_OPTIONS
                             "-include;${CMAKE_CURRENT_SOURCE_DIR}/hook.h")

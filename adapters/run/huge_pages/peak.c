@@ -3,13 +3,12 @@
 // By the exit most programs have freed it, and no counter keeps a peak. So this looks just before
 // each large `free` or `munmap`, and at the exit. Only `--report` loads it.
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "hook.h"
+#include "text.h"
 #include "usage.h"
 
 // A program may have no C library at all, or another than glibc.
@@ -34,37 +33,24 @@ static struct {
   struct usage usage;
 } peak;
 
-void read_text(const char *path, char *text, size_t room) {
-  // `free` must not become a cancellation point, as the C library's wrappers are.
-  long file = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-  long length = file < 0 ? 0 : syscall(SYS_read, file, text, room - 1);
-  if (file >= 0) syscall(SYS_close, file);
-  text[length > 0 ? length : 0] = '\0';
-}
-
-static size_t field(const char *text, const char *name) {
-  const char *found = strstr(text, name);
-  return found ? strtoul(found + strlen(name), NULL, 10) : 0;
-}
-
 static void measure(void) {
   char text[4096];
   read_text("/proc/self/statm", text, sizeof text);
-  size_t pages = field(text, " ");
+  size_t pages = number_after(text, " ");
   // The rest walks the page tables, so it is done only after a real growth.
   if (peak.process == getpid() && pages <= peak.resident_pages + peak.resident_pages / 32) return;
   read_text("/proc/self/status", text, sizeof text);
-  size_t shared = field(text, "RssShmem:");
+  size_t shared = number_after(text, "RssShmem:");
   read_text("/proc/self/smaps_rollup", text, sizeof text);
-  size_t private_reserved = field(text, "Private_Hugetlb:");
-  size_t shared_reserved = field(text, "Shared_Hugetlb:");
+  size_t private_reserved = number_after(text, "Private_Hugetlb:");
+  size_t shared_reserved = number_after(text, "Shared_Hugetlb:");
   peak.process = getpid();
   peak.resident_pages = pages;
   peak.usage = (struct usage){
-      .private_size = field(text, "Anonymous:") + private_reserved,
-      .private_huge = field(text, "AnonHugePages:") + private_reserved,
+      .private_size = number_after(text, "Anonymous:") + private_reserved,
+      .private_huge = number_after(text, "AnonHugePages:") + private_reserved,
       .shared_size = shared + shared_reserved,
-      .shared_huge = field(text, "ShmemPmdMapped:") + shared_reserved,
+      .shared_huge = number_after(text, "ShmemPmdMapped:") + shared_reserved,
   };
 }
 

@@ -7,14 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/statvfs.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "hook.h"
+#include "spare.h"
 
 // Older C libraries lack these.
 enum { POPULATE_READ = 22, COLLAPSE = 25 };
+enum { CHECK_EVERY = 8 << 20 };
+// Pages that a network card has pinned stay busy, and waiting for each would take seconds a GiB.
+enum { MOST_BUSY = 4 };
 
 struct mapping {
   uintptr_t start, end;
@@ -43,15 +45,6 @@ static bool find_mapping(uintptr_t address, struct mapping *found) {
   return is_found;
 }
 
-// The program may never touch all of a window. Filling memory or /dev/shm on its behalf could end
-// it.
-static bool has_room_to_spare(const struct mapping *mapping) {
-  struct statvfs disk;
-  struct sysinfo memory;
-  if (statvfs(mapping->folder, &disk) == 0 && disk.f_bavail < disk.f_blocks / 4) return false;
-  return sysinfo(&memory) != 0 || memory.freeram > memory.totalram / 32;
-}
-
 static int advise(uintptr_t start, size_t size, int advice) {
   return madvise((void *)start, size, advice) == 0 ? 0 : errno;
 }
@@ -60,12 +53,26 @@ static int advise(uintptr_t start, size_t size, int advice) {
 // Linux 6.1, and one small page to start from.
 static int collapse(uintptr_t page) {
   int error = advise(page, 1, POPULATE_READ);
+  if (error) return error;
   // A page is busy while a neighbouring rank does the same.
-  for (int tries = 0; !error && (error = advise(page, HUGE_PAGE, COLLAPSE)) == EAGAIN; error = 0) {
-    if (++tries == 20) return 0;
+  for (int tries = 1; (error = advise(page, HUGE_PAGE, COLLAPSE)) == EAGAIN && tries < 20;
+       tries++) {
     usleep(200);
   }
   return error;
+}
+
+// A collapse takes memory that the program might never have touched, so all that is left to do must
+// fit. Other ranks are taking theirs meanwhile.
+static void promote_shared(uintptr_t from, uintptr_t to, const char *folder) {
+  int busy_in_a_row = 0;
+  for (uintptr_t page = from; page < to && busy_in_a_row < MOST_BUSY; page += HUGE_PAGE) {
+    if ((page - from) % CHECK_EVERY == 0 && !can_spare(to - page, folder)) return;
+    if (page == from) advise(from, to - from, MADV_HUGEPAGE);
+    int error = collapse(page);
+    if (error && error != EAGAIN) return;
+    busy_in_a_row = error ? busy_in_a_row + 1 : 0;
+  }
 }
 
 void promote(void *start, size_t size) {
@@ -77,9 +84,10 @@ void promote(void *start, size_t size) {
   uintptr_t to = (first + size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
   if (from < mapping.start) from += HUGE_PAGE;
   if (to > mapping.end) to = mapping.end / HUGE_PAGE * HUGE_PAGE;
-  if (from >= to || (!mapping.is_shared && size < HUGE_PAGE)) return;
-  advise(from, to - from, MADV_HUGEPAGE);
-  for (uintptr_t page = from; mapping.is_shared && page < to; page += HUGE_PAGE) {
-    if (!has_room_to_spare(&mapping) || collapse(page) != 0) return;
+  if (from >= to) return;
+  if (mapping.is_shared) {
+    promote_shared(from, to, mapping.folder);
+  } else if (size >= HUGE_PAGE) {
+    advise(from, to - from, MADV_HUGEPAGE);
   }
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "../exports.h"
+#include "text.h"
 
 #define PART "huge pages"
 #define SETTINGS "/sys/kernel/mm/transparent_hugepage/"
@@ -38,9 +39,9 @@ static struct cause of_shared_memory(void) {
                           "echo advise | sudo tee " SETTINGS "shmem_enabled"};
   }
   return (struct cause){
-      "most is shared, which gets them only in an MPI's allocation, with room to spare in memory "
-      "and in /dev/shm, and from Linux 6.1",
-      "enlarge /dev/shm, or mount it with huge=within_size"};
+      "most is shared, which gets them only from Linux 6.1, in an MPI's allocation that leaves "
+      "free half of the memory, of a cgroup's limit and of /dev/shm",
+      "raise those limits, or mount /dev/shm with huge=within_size"};
 }
 
 static struct cause of_private_memory(bool is_malloc_glibcs) {

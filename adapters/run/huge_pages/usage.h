@@ -10,9 +10,6 @@ struct usage {
   size_t private_size, private_huge, shared_size, shared_huge;
 };
 
-// Reads the start of a file as text, which is empty on failure. It allocates nothing.
-void read_text(const char *path, char *text, size_t room);
-
 void report_usage(struct usage peak, bool is_malloc_glibcs);
 
 #endif  // USAGE_H
