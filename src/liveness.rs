@@ -16,7 +16,7 @@
 use std::fs::File;
 
 use crate::Result;
-use crate::error::Context;
+use crate::error::{Context, error};
 use crate::sync::{Holders, MAX_HOLDER};
 use crate::sys::lock::LivenessLock;
 use crate::sys::region::Region;
@@ -93,12 +93,18 @@ impl Holder {
 
     /// Takes a number from the segment's counter, which `count` advances.
     pub fn new(segment: sysv::Segment, count: impl Fn() -> u32) -> Result<Self> {
-        let take = || loop {
-            let (marks, number) = (Marks::open(segment)?, count() & MAX_HOLDER);
-            // Numbers come round again after 2³¹ handles, when an early one may still be open.
-            if number != Self::PRODUCER && !marks.is_set_by_another(number)? {
-                return marks.set(number).map(|()| Self { marks, number });
+        /// Far more than can be in use in a row, unless some other program has locked them all.
+        const TRIES: u32 = 1 << 16;
+        let take = || {
+            let marks = Marks::open(segment)?;
+            for number in (0..TRIES).map(|_| count() & MAX_HOLDER) {
+                // Numbers come round again after 2³¹ handles, when an early one may still be open.
+                if number != Self::PRODUCER && !marks.is_set_by_another(number)? {
+                    marks.set(number)?;
+                    return Ok(Self { marks, number });
+                }
             }
+            Err(error!(InUse, "another program has locked them all; see /proc/locks"))
         };
         take().context(|| "cannot lock a byte of /proc/thread-self/ns/ipc, to show that it lives")
     }

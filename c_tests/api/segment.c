@@ -43,10 +43,11 @@ static void a_waiter_learns_that_the_owner_died(void) {
   CHECK_FAILS(mapmoor_segment_lock(segment, 1, &owner_died), MAPMOOR_ERROR_TIMEOUT, "not unlocked");
   CHECK_OK(mapmoor_segment_unlock(segment));
   CHECK_FAILS(mapmoor_segment_unlock(segment), MAPMOOR_ERROR_DENIED, "does not have the lock");
+  CHECK_OK(mapmoor_segment_wait(segment, 0, &seen));  // The lock's heir tells of the death too.
   CHECK_FAILS(mapmoor_segment_wait(segment, 1, &seen), MAPMOOR_ERROR_TIMEOUT, "nobody notified");
   CHECK_OK(mapmoor_segment_notify(segment));
   CHECK_OK(mapmoor_segment_wait(segment, 0, &seen));
-  CHECK_EQ(seen, 2);
+  CHECK_EQ(seen, 3);
   CHECK_EQ(child_wait(other), CHILD_DIED);
   mapmoor_segment_close(segment);
 }

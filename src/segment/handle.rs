@@ -2,8 +2,8 @@
 //!
 //! A notification adds one to a count, with `Release`, and a waiter sleeps until the count differs
 //! from the last that it saw. It read that one before it looked at the data, so it misses none.
-//! An owner of the lock that dies may have changed the data and told nobody, so the first waiter to
-//! notice that notifies in its place.
+//! An owner of the lock that dies may have changed the data and told nobody, so whoever notices
+//! that notifies in its place: a waiter, or the next owner, after which no waiter could notice.
 #![allow(unsafe_code, reason = "declares a layout")]
 
 use std::ffi::CStr;
@@ -130,7 +130,11 @@ impl Segment {
     pub fn lock(&self, timeout: Duration) -> Result<Taken> {
         let late = || error!(Timeout, "it was not unlocked within {timeout:?}");
         let lock = || self.control().lock.take(self.holder()?, timeout).ok_or_else(late);
-        lock().context(|| format!("cannot lock {}", self.transient))
+        let taken = lock().context(|| format!("cannot lock {}", self.transient))?;
+        if taken == Taken::FromTheDead {
+            self.notify();
+        }
+        Ok(taken)
     }
 
     /// Gives up the lock, which this handle must have.

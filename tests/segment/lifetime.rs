@@ -1,5 +1,6 @@
 //! Who finds a segment, and when it goes.
 
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use std::{fs, ptr};
@@ -8,6 +9,7 @@ use mapmoor::ErrorKind::*;
 use mapmoor::inventory::{self, Kind};
 use mapmoor::queue::{self, Queue};
 use mapmoor::segment::Segment;
+use nix::fcntl::{Flock, FlockArg};
 
 use crate::common::{self, Child, Role, assert_fails, isolated, leftovers, listen, say};
 use crate::{attach, create, options, word};
@@ -54,13 +56,43 @@ fn a_segment_outlives_its_creator_but_not_its_last_holder() {
 #[test]
 fn of_processes_that_race_for_a_name_one_creates() {
     let member = member();
+    let race = || {
+        let mut members: Vec<_> = (0..6).map(|_| member.spawn(&[])).collect();
+        members.iter_mut().for_each(|member| member.tell("go"));
+        assert_eq!(members.iter_mut().map(Child::hear).filter(|it| it == "true").count(), 1);
+        assert_eq!(word(&attach("job").unwrap()).load(Relaxed), 6);
+    };
     isolated(|| {
-        for _ in 0..5 {
-            let mut members: Vec<_> = (0..6).map(|_| member.spawn(&[])).collect();
-            members.iter_mut().for_each(|member| member.tell("go"));
-            assert_eq!(members.iter_mut().map(Child::hear).filter(|it| it == "true").count(), 1);
-            assert_eq!(word(&attach("job").unwrap()).load(Relaxed), 6);
-        }
+        (0..5).for_each(|_| race());
+        // A stopped process may keep the table's lock, and so may any user.
+        let namespace = fs::File::open("/proc/thread-self/ns/ipc").unwrap();
+        let _kept = Flock::lock(namespace, FlockArg::LockExclusive).unwrap();
+        (0..2).for_each(|_| race());
+    });
+}
+
+#[test]
+fn a_creator_that_stops_before_it_has_won_the_name_loses_it() {
+    isolated(|| {
+        let stopped = create(Some("job"), 100).unwrap();
+        // SAFETY: this is the length of the name, in the trailer on the segment's second page.
+        let name_len: &AtomicU32 = unsafe { stopped.data().add(4096 + 40).cast().as_ref() };
+        assert_eq!(name_len.fetch_or(1 << 31, Relaxed), 3);
+        assert_fails(attach("job"), NotFound, &[]);
+        let next = create(Some("job"), 100).unwrap();
+        assert_eq!((next.is_creator(), name_len.load(Relaxed)), (true, 0));
+    });
+}
+
+#[test]
+fn names_are_refused_where_the_table_is_hidden() {
+    isolated(|| {
+        common::shell("mount -t tmpfs tmpfs /proc/sysvipc");
+        assert_fails(create(Some("job"), 100), Unsupported, &["/proc/sysvipc/shm", "token"]);
+        assert_fails(attach("job"), Unsupported, &["/proc/sysvipc/shm", "token"]);
+        common::shell("touch /proc/sysvipc/shm");
+        assert_fails(create(Some("job"), 100), Unsupported, &["/proc/sysvipc/shm", "token"]);
+        attach(create(None, 100).unwrap().token()).unwrap();
     });
 }
 

@@ -1,11 +1,13 @@
 //! The lock, and wait and notify.
 
+use std::fs::File;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::Duration;
 
 use mapmoor::ErrorKind::*;
 use mapmoor::segment::{Segment, Taken};
+use nix::fcntl::{FcntlArg, fcntl};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
@@ -146,4 +148,25 @@ fn an_owner_s_death_is_one_notification() {
     attach(segment.token()).unwrap().lock(FOREVER).unwrap();
     assert_eq!(segment.wait(0, FOREVER).unwrap(), 1);
     assert_fails(segment.wait(1, Duration::from_millis(1)), Timeout, &[]);
+}
+
+#[test]
+fn a_death_is_a_notification_even_if_the_lock_has_passed_on() {
+    let segment = create(None, 8).unwrap();
+    attach(segment.token()).unwrap().lock(FOREVER).unwrap();
+    let heir = attach(segment.token()).unwrap();
+    assert_eq!(heir.lock(FOREVER).unwrap(), Taken::FromTheDead);
+    heir.unlock().unwrap();
+    assert_eq!(segment.wait(0, Duration::ZERO).unwrap(), 1);
+}
+
+#[test]
+fn a_stranger_s_lock_on_every_mark_is_an_error() {
+    common::isolated(|| {
+        let namespace = File::open("/proc/thread-self/ns/ipc").unwrap();
+        // SAFETY: all zeros is a valid `flock`, which covers the whole file.
+        let all = libc::flock { l_type: libc::F_RDLCK as _, ..unsafe { std::mem::zeroed() } };
+        fcntl(&namespace, FcntlArg::F_OFD_SETLK(&all)).unwrap();
+        assert_fails(create(None, 8).unwrap().lock(Duration::ZERO), InUse, &["/proc/locks"]);
+    });
 }

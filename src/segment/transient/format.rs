@@ -23,6 +23,8 @@ const SIGNATURE: u64 = 0x801;
 pub const MODE: u32 = 0o610;
 /// Where, after the trailer's start, its owner may keep 1024 bytes of its own.
 const CONTROL: usize = 1024;
+/// Set in the length of a name that its creator has not yet won.
+const CLAIMED: u32 = 1 << 31;
 
 /// What a segment holds. Each value is part of the format.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,7 +35,7 @@ pub enum Kind {
 
 shared_struct! {
     pub struct Trailer: 320 bytes {
-        /// Stored last, with `Release`. All but the two counts are fixed from then on.
+        /// Stored last, with `Release`. All but `holders` and `name_len` are fixed from then on.
         magic: AtomicU64,
         version: AtomicU32,
         kind: AtomicU32,
@@ -100,6 +102,7 @@ impl Trailer {
         region.get(trailer_offset(region))
     }
 
+    /// A name is only claimed by this.
     pub fn write(&self, description: &Description) {
         self.version.store(VERSION, Relaxed);
         self.kind.store(description.kind as u32, Relaxed);
@@ -107,7 +110,8 @@ impl Trailer {
         self.size.store(description.size, Relaxed);
         self.unit.store(description.unit, Relaxed);
         self.name.iter().zip(&description.name).for_each(|(to, &byte)| to.store(byte, Relaxed));
-        self.name_len.store(description.name.len() as u32, Relaxed);
+        let len = description.name.len() as u32;
+        self.name_len.store(if len == 0 { 0 } else { len | CLAIMED }, Relaxed);
         self.magic.store(MAGIC, Release);
     }
 
@@ -124,7 +128,7 @@ impl Trailer {
         );
         let read = || {
             let is_stored = |kind: &Kind| *kind as u32 == self.kind.load(Relaxed);
-            let name = self.name.get(..self.name_len.load(Relaxed) as usize)?;
+            let name = self.name.get(..(self.name_len.load(Relaxed) & !CLAIMED) as usize)?;
             Some(Description {
                 kind: [Kind::Segment, Kind::Queue].into_iter().find(is_stored)?,
                 nonce: self.nonce.load(Relaxed),
@@ -134,6 +138,21 @@ impl Trailer {
             })
         };
         read().map(Some).ok_or_else(|| error!(Corrupt, "its trailer holds junk"))
+    }
+
+    /// Whether it has a name, and not just a claim to one.
+    pub fn has_name(&self) -> bool {
+        (1..CLAIMED).contains(&self.name_len.load(Relaxed))
+    }
+
+    /// False if the claim has been cancelled.
+    pub fn confirm_claim(&self) -> bool {
+        self.name_len.fetch_and(!CLAIMED, Relaxed) != 0
+    }
+
+    /// Does nothing to a name that has been confirmed.
+    pub fn cancel_claim(&self) {
+        let _ = self.name_len.fetch_update(Relaxed, Relaxed, |len| (len >= CLAIMED).then_some(0));
     }
 
     /// Takes the name away, and says whether there was one.

@@ -2,9 +2,8 @@
 //!
 //! It is a System V segment that its creator removes at once. The system then frees it when nobody
 //! is attached, and until then lets processes attach by its id. A *token* is that id and a random
-//! number. A *name* is text in the trailer (`format.rs`), found by a search of the system's table.
-//! Whoever searches holds the table's lock until it has attached or created, so no two segments of
-//! a user get one name. Taking the pages comes after that, since it can be slow.
+//! number. A *name* is text in the trailer (`format.rs`), as `names.rs` describes. Taking the pages
+//! comes after the name is won, since it can be slow.
 //!
 //! | The creator's step | Left by a death after it |
 //! |---|---|
@@ -17,6 +16,7 @@
 #![deny(unsafe_code)]
 
 mod format;
+mod names;
 pub mod sweep;
 
 use std::ffi::CString;
@@ -30,7 +30,6 @@ use super::{name, reserve, table};
 use crate::error::{Context, ensure, error};
 use crate::liveness::Holder;
 use crate::log::{self, log};
-use crate::sys::deadline::Deadline;
 use crate::sys::fork::Generation;
 use crate::sys::portable::if_found;
 use crate::sys::region::{Atomics, Region};
@@ -38,7 +37,7 @@ use crate::sys::sysv::Segment;
 use crate::sys::thread::SignalsBlocked;
 use crate::sys::{memory, process, transient, user};
 use crate::units::Bytes;
-use crate::{ErrorKind, HugePages, Result, range};
+use crate::{HugePages, Result, range};
 
 const TOKEN_PREFIX: &str = "mapmoor:";
 
@@ -79,16 +78,15 @@ impl Transient {
         let make = || Self::make(request, huge_pages, &prepare);
         let this = match request.name {
             None => make()?,
-            Some(name) => {
-                Self::search(name, |found| found.map_or_else(make, |it| it.join(request)))?
-            }
+            Some(name) => names::find_or_make(name, make)?,
         };
-        if this.is_creator {
-            log!("{this}: created with {}", Bytes(request.size));
-            huge_pages.apply(&this.region, &this)?;
-            if !request.is_lazy {
-                memory::prefault(&this.region, 0..this.region.len());
-            }
+        if !this.is_creator {
+            return this.join(request);
+        }
+        log!("{this}: created with {}", Bytes(request.size));
+        huge_pages.apply(&this.region, &this)?;
+        if !request.is_lazy {
+            memory::prefault(&this.region, 0..this.region.len());
         }
         Ok(this)
     }
@@ -99,8 +97,7 @@ impl Transient {
         log::check_setting()?;
         let found = match text.strip_prefix(TOKEN_PREFIX.as_bytes()) {
             Some(token) => Self::by_token(token)?,
-            None => Deadline::after(timeout)
-                .retry(|| Self::search(text, Ok), |found| matches!(found, Ok(None)))?,
+            None => names::wait_for(text, timeout)?,
         };
         let why =
             "no process of this user and IPC namespace holds it; it goes with its last holder";
@@ -171,30 +168,6 @@ impl Transient {
         Self::open(segment)
     }
 
-    /// Gives this user's segment of that name, if any, to `then`, while no other process can
-    /// search.
-    fn search<T>(name: &[u8], then: impl FnOnce(Option<Self>) -> Result<T>) -> Result<T> {
-        ensure!(
-            !name::check(name)?.starts_with(TOKEN_PREFIX.as_bytes()),
-            InvalidArgument,
-            "only a token starts with {TOKEN_PREFIX:?}"
-        );
-        let lock = table::lock(true, table::LOCK_TIME)
-            .context(|| "cannot lock the IPC namespace, through /proc")?;
-        ensure!(lock.is_some(), Timeout, "a process that looks up names is stopped or slow");
-        for segment in table::sized(format::could_be_named(name))? {
-            match Self::open_own(segment) {
-                Ok(Some(found)) if found.description.name == name => return then(Some(found)),
-                // One whose trailer is junk has no name, and one that is denied is another user's.
-                Err(error) if ![ErrorKind::Corrupt, ErrorKind::Denied].contains(&error.kind()) => {
-                    return Err(error);
-                }
-                _ => {}
-            }
-        }
-        then(None)
-    }
-
     /// Takes a segment in place of making one.
     fn join(self, request: &Request<'_>) -> Result<Self> {
         ensure!(
@@ -225,6 +198,10 @@ impl Transient {
 impl Transient {
     pub fn region(&self) -> &Region {
         &self.region
+    }
+
+    fn trailer(&self) -> &Trailer {
+        Trailer::of(&self.region)
     }
 
     /// The bytes before the trailer.
@@ -283,16 +260,12 @@ impl Transient {
     }
 
     pub fn unlink(&self) -> Result<()> {
-        ensure!(
-            Trailer::of(&self.region).unlink(),
-            NotFound,
-            "cannot unlink {self}: it has no name"
-        );
+        ensure!(self.trailer().unlink(), NotFound, "cannot unlink {self}: it has no name");
         Ok(())
     }
 
     pub fn new_holder(&self) -> Result<Holder> {
-        Holder::new(self.segment, || Trailer::of(&self.region).count_holder())
+        Holder::new(self.segment, || self.trailer().count_holder())
     }
 
     /// False in a forked child.
