@@ -231,3 +231,17 @@ fn a_rank_that_tries_to_rejoin_is_pointed_to_segments() {
         ranks.pop().unwrap().finish();
     }
 }
+
+/// This is why a rank that comes to a group that has met is not refused at once.
+#[test]
+fn a_dead_rank_s_replacement_waits_for_the_others_to_come_back() {
+    let (role, plan) = (rank::role(), Plan::new("anonymous", 2));
+    let mut ranks = plan.meet(&role);
+    ranks.pop().unwrap().kill();
+    let replacement = plan.arrive(&role, 1);
+    ranks.pop().unwrap().finish();
+    for mut rank in [plan.start(&role, 0), replacement] {
+        assert_eq!(rank.hear(), "ok");
+        rank.finish();
+    }
+}
