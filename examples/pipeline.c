@@ -24,7 +24,7 @@ static void start_worker(const char *token, int worker) {
     check(mapmoor_queue_reserve(queue, batch_size, MAPMOOR_FOREVER, &data));
     snprintf(data, batch_size, "batch %d of worker %d", batch, worker);
     if (worker == 1 && batch == 2) raise(SIGKILL);  // Nobody will see this batch.
-    check(mapmoor_queue_commit(queue, data, batch_size));
+    check(mapmoor_queue_commit(queue, data, batch_size, MAPMOOR_FOREVER));
   }
   _exit(0);
 }

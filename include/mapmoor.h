@@ -656,8 +656,13 @@ mapmoor_status mapmoor_queue_reserve(struct mapmoor_queue *queue,
                                      void **data);
 
 // Publishes the first `size` bytes of the room at `data`, which this handle has reserved, and
-// frees the rest. Messages are received in the order of their commits. Thread-safe.
-mapmoor_status mapmoor_queue_commit(struct mapmoor_queue *queue, void *data, uint64_t size);
+// frees the rest. Messages are received in the order of their commits. It waits only for a
+// producer that is stopped in the middle of a call, for `timeout_ms` and at least a second. After
+// a failure the room is still reserved. Thread-safe.
+mapmoor_status mapmoor_queue_commit(struct mapmoor_queue *queue,
+                                    void *data,
+                                    uint64_t size,
+                                    uint32_t timeout_ms);
 
 // Takes the oldest message, which stays at `*data` until it is released. While the queue is empty
 // it sleeps, for at most `timeout_ms`, which may be 0 or `MAPMOOR_FOREVER`. Once the queue is

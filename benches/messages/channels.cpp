@@ -42,7 +42,7 @@ class Mapmoor {
     void *data = nullptr;
     ok(mapmoor_queue_reserve(queue_, size, MAPMOOR_FOREVER, &data));
     fill(data, number);
-    ok(mapmoor_queue_commit(queue_, data, size));
+    ok(mapmoor_queue_commit(queue_, data, size, MAPMOOR_FOREVER));
   }
 
   void receive(uint64_t number) {

@@ -28,8 +28,8 @@ class Queue : public Owner<mapmoor_queue, mapmoor_queue_close> {
     Message(mapmoor_queue *queue, void *start, uint64_t length) noexcept
         : data_(start, Releaser{queue}), size_(length) {}
 
-    Status publish(uint64_t length) {
-      Status status = mapmoor_queue_commit(data_.get_deleter().queue, data(), length);
+    Status publish(uint64_t length, uint32_t timeout_ms) {
+      Status status = mapmoor_queue_commit(data_.get_deleter().queue, data(), length, timeout_ms);
       if (status) static_cast<void>(data_.release());
       return status;
     }
@@ -50,8 +50,10 @@ class Queue : public Owner<mapmoor_queue, mapmoor_queue_close> {
    public:
     Room() noexcept = default;
 
-    Status commit() { return publish(size()); }
-    Status commit(uint64_t length) { return publish(length); }
+    Status commit() { return commit(size()); }
+    Status commit(uint64_t length, uint32_t timeout_ms = MAPMOOR_FOREVER) {
+      return publish(length, timeout_ms);
+    }
 
    private:
     friend class Queue;

@@ -131,15 +131,19 @@ pub unsafe extern "C" fn mapmoor_queue_reserve(
 }
 
 /// Publishes the first `size` bytes of the room at `data`, which this handle has reserved, and
-/// frees the rest. Messages are received in the order of their commits. Thread-safe.
+/// frees the rest. Messages are received in the order of their commits. It waits only for a
+/// producer that is stopped in the middle of a call, for `timeout_ms` and at least a second. After
+/// a failure the room is still reserved. Thread-safe.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapmoor_queue_commit(
     queue: *mut mapmoor_queue,
     data: *mut c_void,
     size: u64,
+    timeout_ms: u32,
 ) -> mapmoor_status {
+    let timeout = args::wait(timeout_ms);
     // SAFETY: the caller passes a live handle, or NULL.
-    quick_guard(|| unsafe { handle(queue, "queue")? }.0.commit(data.cast(), size))
+    quick_guard(|| unsafe { handle(queue, "queue")? }.0.commit(data.cast(), size, timeout))
 }
 
 /// Takes the oldest message, which stays at `*data` until it is released. While the queue is empty

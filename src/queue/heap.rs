@@ -144,7 +144,7 @@ impl Heap<'_> {
         self,
         lines: u32,
         holder: u32,
-        judge: impl Fn(Block) -> Result<Verdict>,
+        mut judge: impl FnMut(Block) -> Result<Verdict>,
     ) -> Result<Option<Block>> {
         for first in [self.rover.load(Relaxed), 0] {
             // The run of free blocks so far.

@@ -3,9 +3,10 @@
 
 use std::mem;
 use std::ptr::NonNull;
+use std::time::Duration;
 
 use super::Queue;
-use crate::{Result, range};
+use crate::{ErrorKind, Result, range};
 
 /// A block that is released when this is dropped.
 struct Message<'a> {
@@ -61,7 +62,19 @@ impl<'a> Reserved<'a> {
     /// Publishes the first `size` bytes, and frees the rest.
     #[inline]
     pub fn commit(self, size: u64) -> Result<()> {
-        self.0.queue.commit(self.data().as_ptr(), size).map(|()| mem::forget(self))
+        self.commit_within(size, Duration::MAX).map(drop)
+    }
+
+    /// The same, but gives the room back unchanged if a producer that is stopped in the middle of a
+    /// call holds it up for the timeout, and at least a second.
+    #[inline]
+    pub fn commit_within(self, size: u64, timeout: Duration) -> Result<Option<Self>> {
+        match self.0.queue.commit(self.data().as_ptr(), size, timeout) {
+            Err(error) if error.kind() == ErrorKind::Timeout => return Ok(Some(self)),
+            outcome => outcome?,
+        }
+        mem::forget(self);
+        Ok(None)
     }
 }
 

@@ -172,8 +172,8 @@ impl Queue {
 
     /// Publishes the reserved message whose first byte is at `data`.
     #[inline]
-    pub(crate) fn commit(&self, data: *const u8, size: u64) -> Result<()> {
-        let commit = || self.protocol()?.commit(self.line_of(data)?, size);
+    pub(crate) fn commit(&self, data: *const u8, size: u64, timeout: Duration) -> Result<()> {
+        let commit = || self.protocol()?.commit(self.line_of(data)?, size, timeout);
         commit().context(|| format!("cannot commit a message to {}", self.transient))
     }
 

@@ -22,6 +22,11 @@
 //! A producer reclaims when such a block is in its way. It does not have the consumers' lock, so it
 //! reads `head` with `Acquire` and then frees by a swap: if `head` has passed the block because a
 //! living consumer took it, that one changed the header first, and the swap fails.
+//!
+//! Small messages would take each bit of space as it came free, and a large one would never fit. So
+//! a producer that goes to sleep takes the *turn*, and the others give way to it. They do so only
+//! while the list has messages, since that one may be stopped, or may need space that they keep.
+//! The turn guards no data, and whoever finds that its holder has died ends it.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::*;
@@ -37,6 +42,10 @@ use crate::sys::sync::AtomicU32;
 /// A lock is waited for at least this long, so that a short timeout does not take a busy queue for
 /// a full or an empty one.
 const LOCK_TIME: Duration = Duration::from_secs(1);
+
+/// How many waiting messages a producer looks behind before it sleeps or gives up. Commits out of
+/// order leave free space there. To look behind all could take milliseconds, with the lock held.
+const MOST_PASSED: u32 = 256;
 
 /// How long a consumer that has caught up with a stream lets messages gather. Each look at `tail`
 /// takes cache lines from the producer, and one for every few messages would halve the speed of
@@ -77,6 +86,8 @@ shared_struct! {
         tail: Alone,
         /// Not 0 once any handle has been a producer.
         had_producer: AtomicU32,
+        /// The number of the holder whose turn it is, or 0.
+        turn: AtomicU32,
     }
 }
 
@@ -97,18 +108,52 @@ impl<H: Holders> Protocol<'_, H> {
     /// Gives the line of a block for `size` bytes, or `None` if the time ran out.
     #[inline]
     pub fn reserve(&self, size: u64, timeout: Duration) -> Result<Option<u32>> {
-        let block = self.control.released.wait_for(timeout, |step| {
-            let judge =
-                |block| if step == Step::Spin { Ok(Verdict::Stop) } else { self.judge(block) };
-            let cut = || self.heap().cut(lines_for(size), self.holders.own(), judge);
-            self.locked(&self.control.producers_lock, timeout, cut)
+        let Control { producers_lock, released, turn, .. } = self.control;
+        let (own, mut has_turn) = (self.holders.own(), false);
+        let block = released.wait_for(timeout, |step| {
+            if !has_turn && matches!(step, Step::Sleep(_)) {
+                has_turn = turn.compare_exchange(0, own, Relaxed, Relaxed).is_ok();
+            }
+            if !has_turn && self.must_give_way(step) {
+                return Ok(None);
+            }
+            let mut to_pass = if step == Step::Yield { 0 } else { MOST_PASSED };
+            let judge = |block| match step {
+                Step::Spin => Ok(Verdict::Stop),
+                _ => self.judge(block, &mut to_pass),
+            };
+            self.locked(producers_lock, timeout, || self.heap().cut(lines_for(size), own, judge))
         });
+        if has_turn {
+            self.end_turn(own);
+        }
         Ok(block?.inspect(|&block| self.heap().set_size(block, size)).map(|block| block.at))
+    }
+
+    /// Whether another producer has the turn, and messages wait whose space it may get.
+    #[inline]
+    fn must_give_way(&self, step: Step) -> bool {
+        let Control { turn, consumers, tail, .. } = self.control;
+        let holder = turn.load(Relaxed);
+        if holder == 0 {
+            return false;
+        }
+        if !matches!(step, Step::Spin | Step::Yield) && !self.holders.is_alive(holder) {
+            self.end_turn(holder);
+            return false;
+        }
+        consumers.head.load(Relaxed) != tail.word.load(Relaxed)
+    }
+
+    #[cold]
+    fn end_turn(&self, holder: u32) {
+        let _ = self.control.turn.compare_exchange(holder, 0, Relaxed, Relaxed);
+        self.control.released.notify();
     }
 
     /// Publishes the first `size` bytes of the block at this line, and frees the rest.
     #[inline]
-    pub fn commit(&self, at: u32, size: u64) -> Result<()> {
+    pub fn commit(&self, at: u32, size: u64, timeout: Duration) -> Result<()> {
         let (heap, tail) = (self.heap(), &self.control.tail.word);
         let block =
             heap.block(at).ok().filter(|it| it.state == State::Reserved(self.holders.own()));
@@ -116,8 +161,8 @@ impl<H: Holders> Protocol<'_, H> {
             block.ok_or_else(|| error!(InvalidArgument, "this handle has not reserved it"))?;
         let reserved = heap.size(block)?;
         ensure!(size <= reserved, OutOfRange, "it has {size} bytes, but {reserved} were reserved");
-        heap.set_size(block, size);
-        let short = self.locked(&self.control.producers_lock, Duration::MAX, || {
+        let short = self.locked(&self.control.producers_lock, timeout, || {
+            heap.set_size(block, size);
             let (short, index) = (heap.trim(block, lines_for(size)), tail.load(Relaxed));
             self.entry(index)?.store(at, Release);
             heap.store(Block { state: State::Committed(index), ..short });
@@ -220,10 +265,10 @@ impl<H: Holders> Protocol<'_, H> {
         self.control.released.notify();
     }
 
-    /// Decides about a block in a producer's way. A message that waits ends the search: consumers
-    /// will come to it, and most of what lies behind it is newer.
+    /// Decides about a block in a producer's way. Once it has passed `to_pass` messages that wait,
+    /// the next ends the search: consumers will come to it, and most of what lies behind is newer.
     #[cold]
-    fn judge(&self, block: Block) -> Result<Verdict> {
+    fn judge(&self, block: Block, to_pass: &mut u32) -> Result<Verdict> {
         if let State::Reserved(holder) | State::Received(holder) = block.state {
             if self.holders.is_alive(holder) {
                 return Ok(Verdict::StepOver);
@@ -235,7 +280,12 @@ impl<H: Holders> Protocol<'_, H> {
         // Unsigned differences order the indices as the ring does, from `head` on.
         let is_listed = index.wrapping_sub(head) < tail.wrapping_sub(head)
             && self.entry(index)?.load(Relaxed) == block.at;
-        Ok(if is_listed { Verdict::Stop } else { Verdict::Reclaim })
+        if !is_listed {
+            return Ok(Verdict::Reclaim);
+        }
+        let verdict = if *to_pass > 0 { Verdict::StepOver } else { Verdict::Stop };
+        *to_pass = to_pass.saturating_sub(1);
+        Ok(verdict)
     }
 
     #[inline]

@@ -88,6 +88,50 @@ fn messages_that_are_kept_hold_up_no_others() {
 }
 
 #[test]
+fn a_message_that_waits_does_not_hide_the_space_behind_it() {
+    let queue = create(1 << 20);
+    let rooms = [(); 2].map(|()| queue.reserve(500_000, NOW).unwrap());
+    rooms.into_iter().for_each(|room| room.commit(1).unwrap());
+    (0..2).for_each(|_| send(&queue, &vec![7; 400_000], NOW).unwrap());
+    assert_eq!(drain(&queue).iter().map(Vec::len).collect::<Vec<_>>(), [1, 1, 400_000, 400_000]);
+    assert_no_space_is_lost(&queue);
+}
+
+#[test]
+fn a_stream_of_small_messages_does_not_starve_a_large_one() {
+    let queue = create(8000);
+    let fill = || while in_time(send(&queue, b"small", NOW)).is_some() {};
+    fill();
+    thread::scope(|scope| {
+        let large = scope.spawn(|| send(&queue, &[1; 3000], Duration::from_secs(10)).unwrap());
+        while !large.is_finished() {
+            drop(queue.receive(NOW));
+            fill();
+            thread::sleep(Duration::from_millis(1));
+        }
+    });
+    drain(&queue);
+    assert_no_space_is_lost(&queue);
+}
+
+#[test]
+fn a_producer_that_cannot_fit_blocks_nobody_and_its_death_ends_its_turn() {
+    let role = common::role("large", |arguments| {
+        drop(attach(&arguments.get::<String>(0)).reserve(8000, FOREVER));
+    });
+    let queue = create(8000);
+    let _kept = queue.reserve(1, NOW).unwrap();
+    let large = role.spawn(&[&queue.token()]);
+    send(&queue, b"waits", NOW).unwrap();
+    common::eventually(|| in_time(queue.reserve(1, NOW)).is_none());
+    assert_eq!(drain(&queue), [b"waits"]);
+    send(&queue, b"first", NOW).unwrap();
+    large.kill();
+    send(&queue, b"later", NOW).unwrap();
+    assert_eq!(drain(&queue), [b"first", b"later"]);
+}
+
+#[test]
 fn threads_share_a_handle_and_sleep_when_it_is_full_or_empty() {
     let queue = create(300);
     let produce = |thread: u8| (0..=255).for_each(|n| send(&queue, &[thread, n], FOREVER).unwrap());

@@ -18,9 +18,24 @@ fn snapshot(start: *const u8) -> Vec<u8> {
     unsafe { slice::from_raw_parts(start, 4096 + 2048) }.to_vec()
 }
 
-/// Runs `work` in a child, and kills that after so many changes to the queue. False if it made
-/// fewer.
-fn kill_after(changes: usize, queue: &Queue, start: *const u8, work: fn(&Queue)) -> bool {
+fn can_step() -> bool {
+    let is_x86 = cfg!(any(target_arch = "x86_64", target_arch = "x86"));
+    let can = is_x86 && !common::is_emulated() && !common::is_sanitized();
+    if !can {
+        common::skip("it needs an x86 processor, with no emulator or sanitizer");
+    }
+    can
+}
+
+/// Runs `work` in a child, stops that after so many changes to the queue, calls `meanwhile`, and
+/// kills it. False if it made fewer.
+fn kill_after(
+    changes: usize,
+    queue: &Queue,
+    start: *const u8,
+    work: fn(&Queue),
+    meanwhile: impl FnOnce(),
+) -> bool {
     let trace = |request, pid: i32| {
         // SAFETY: these requests take no address and no data.
         assert_eq!(unsafe { libc::ptrace(request, pid, ptr::null::<u8>(), ptr::null::<u8>()) }, 0);
@@ -47,6 +62,7 @@ fn kill_after(changes: usize, queue: &Queue, start: *const u8, work: fn(&Queue))
         seen += usize::from(now != before);
         before = now;
     }
+    meanwhile();
     kill(child, Signal::SIGKILL).unwrap();
     waitpid(child, None).unwrap();
     seen == changes
@@ -55,11 +71,8 @@ fn kill_after(changes: usize, queue: &Queue, start: *const u8, work: fn(&Queue))
 /// Gives what the queue delivers after a death at each step, without repeats. It starts with these
 /// messages `waiting`, near the end of its space.
 fn outcomes(waiting: &[&[u8]], work: fn(&Queue), check: impl FnOnce(Vec<Vec<String>>)) {
-    if common::is_emulated()
-        || common::is_sanitized()
-        || !cfg!(any(target_arch = "x86_64", target_arch = "x86"))
-    {
-        return common::skip("it needs an x86 processor, with no emulator or sanitizer");
+    if !can_step() {
+        return;
     }
     common::isolated(|| {
         let mut outcomes = Vec::new();
@@ -68,10 +81,10 @@ fn outcomes(waiting: &[&[u8]], work: fn(&Queue), check: impl FnOnce(Vec<Vec<Stri
             let start = queue.reserve(300, NOW).unwrap().data().as_ptr().wrapping_sub(64);
             drop(queue.reserve(300, NOW).unwrap());
             waiting.iter().for_each(|text| send(&queue, text, NOW).unwrap());
-            let was_cut_short = kill_after(changes, &queue, start, work);
+            let was_cut_short = kill_after(changes, &queue, start, work, || ());
             // A producer comes first, and so meets whatever was left before a consumer mends it.
             send(&queue, b"after", NOW).unwrap();
-            // This looks for leftovers as far as it may, and must stop at what is waiting.
+            // This looks for leftovers as far as it may, and must keep what is waiting.
             assert!(in_time(queue.reserve(CAPACITY, NOW)).is_none());
             outcomes
                 .push(drain(&queue).into_iter().map(|it| String::from_utf8(it).unwrap()).collect());
@@ -102,4 +115,23 @@ fn a_consumer_takes_its_message_or_leaves_it() {
     let work = |queue: &Queue| drop(queue.receive(NOW).unwrap());
     let expected = [&["one", "two", "after"][..], &["two", "after"]];
     outcomes(&[b"one", b"two"], work, |all| assert_eq!(all, expected));
+}
+
+#[test]
+fn a_commit_behind_a_stopped_producer_times_out_and_can_be_repeated() {
+    if !can_step() {
+        return;
+    }
+    common::isolated(|| {
+        let queue = create(CAPACITY);
+        let mut room = queue.reserve(4, NOW).unwrap();
+        room.write(0, b"late").unwrap();
+        let (start, mut kept) = (room.data().as_ptr().wrapping_sub(64), None);
+        // Its first change is to take the producers' lock.
+        let work = |queue: &Queue| drop(queue.reserve(1, NOW));
+        kill_after(1, &queue, start, work, || kept = room.commit_within(1, NOW).unwrap());
+        assert!(drain(&queue).is_empty());
+        assert!(kept.unwrap().commit_within(4, NOW).unwrap().is_none());
+        assert_eq!(drain(&queue), [b"late"]);
+    });
 }

@@ -312,6 +312,7 @@ extern "C" {
         queue: *mut mapmoor_queue,
         data: *mut c_void,
         size: u64,
+        timeout_ms: u32,
     ) -> mapmoor_status;
     pub fn mapmoor_queue_receive(
         queue: *mut mapmoor_queue,

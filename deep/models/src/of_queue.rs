@@ -47,7 +47,7 @@ impl Queue {
         self.with(rank, |queue| {
             let Some(at) = queue.reserve(1, timeout).unwrap() else { return false };
             self.messages[at as usize].set(message);
-            queue.commit(at, 1).unwrap();
+            queue.commit(at, 1, FOREVER).unwrap();
             true
         })
     }
