@@ -109,6 +109,10 @@ fn without_proc_and_sys_groups_say_why_not_and_the_rest_works() {
             let result = (job.work)(Task { ranks: 1, ..job.task(0, 0) }).map(drop);
             // That one asks for the scope.
             match needs_control_data(job.name) || job.name == "shm_private" {
+                // For a name, "not found" would say that nobody holds it.
+                true if job.name == "segment" => {
+                    assert_fails(result, ErrorKind::Unsupported, &["/proc"]);
+                }
                 true => assert_fails(result, ErrorKind::NotFound, &["/proc"]),
                 false => result.unwrap(),
             }
