@@ -17,6 +17,9 @@ pub mod shm;
 
 #[cfg(feature = "capi")]
 mod ffi;
+#[cfg(all(feature = "internal", target_os = "linux"))]
+#[doc(hidden)]
+pub mod internal;
 
 // What the parts share. Each uses only those below it.
 mod group;

@@ -58,7 +58,7 @@ pub(crate) fn timeout(option: Option<Duration>) -> Result<Duration> {
     option.map_or_else(default, Ok)
 }
 
-fn parse_timeout(text: &str) -> Result<Duration> {
+pub(crate) fn parse_timeout(text: &str) -> Result<Duration> {
     let bad = || error!(InvalidArgument, "{text:?} is not a time such as 60, 0.5, 250ms or 2min");
     let number = text.trim_end_matches(|letter: char| letter.is_ascii_alphabetic());
     let unit = match &text[number.len()..] {

@@ -1,21 +1,20 @@
-# The PMPI layer, for the MPI that CMake finds. -DMPI_C_COMPILER=<mpicc> chooses another.
+# The PMPI layer. It needs no MPI to build: it finds out at run time which one a process has.
 if(NOT MAPMOOR_DROP_INS OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
   return()
 endif()
-# FindMPI would take the build machine's own.
-if(CMAKE_CROSSCOMPILING AND NOT MPI_C_COMPILER)
-  return()
-endif()
-find_package(MPI 3.1 QUIET COMPONENTS C)
-if(MPI_C_FOUND)
-  file(STRINGS "${MPI_C_HEADER_DIR}/mpi.h" is_known REGEX "define (OPEN_MPI|MPICH_NUMVERSION) ")
-endif()
-if(NOT is_known)
-  message(STATUS "libmapmoor_mpi.so is left out: it needs the headers of Open MPI or MPICH")
-  return()
+include(../preload/Preload.cmake)
+
+# Builds of release 1.0 were told their MPI. Reading it keeps CMake from calling it unused.
+if(MPI_C_COMPILER)
+  message(STATUS "MPI_C_COMPILER is not needed: one libmapmoor_mpi.so serves every MPI")
 endif()
 
-include(Layer.cmake)
-mapmoor_mpi_layer(mapmoor_mpi "${CMAKE_CURRENT_BINARY_DIR}" ${MPI_C_INCLUDE_DIRS})
+mapmoor_cargo_staticlib(mapmoor_pmpi mapmoor-pmpi)
+add_library(mapmoor_mpi SHARED ../preload/search.c)
+set_target_properties(mapmoor_mpi PROPERTIES C_VISIBILITY_PRESET hidden)
+target_compile_definitions(mapmoor_mpi PRIVATE _GNU_SOURCE)
+target_link_libraries(mapmoor_mpi PRIVATE mapmoor_pmpi)
+# The exported functions are in one object, which this pulls in.
+target_link_options(mapmoor_mpi PRIVATE LINKER:--undefined=PMPI_File_open)
+mapmoor_preloadable(mapmoor_mpi C "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 install(TARGETS mapmoor_mpi DESTINATION "${MAPMOOR_DROP_IN_DIR}")
-install(FILES "${CMAKE_CURRENT_BINARY_DIR}/libmapmoor_mpi.host" DESTINATION "${MAPMOOR_DROP_IN_DIR}")

@@ -202,12 +202,7 @@ class Hosts(Case):
             (self.fail if os.environ.get("CI") == "true" else self.skipTest)(f"no {what}")
 
     def test_mpirun_is_switched_over_under_each_mpi(self):
-        layer = (DROP_INS / "libmapmoor_mpi.host").read_text().strip()
-        for mpi, name in [
-            ("openmpi4", "Open MPI 4"),
-            ("openmpi5", "Open MPI 5"),
-            ("mpich", "MPICH 4"),
-        ]:
+        for mpi in ("openmpi4", "openmpi5", "mpich"):
             launcher, folder = [SOURCE / "scripts/mpi", mpi], self.folder()
             self.need(run(*launcher, "check", check=False).returncode == 0, mpi)
             run(*launcher, "cc", Path(__file__).with_name("log.c"), "-o", folder / "log")
@@ -217,9 +212,9 @@ class Hosts(Case):
             self.assertEqual(
                 [line for line in log.splitlines() if not line.startswith("mapmoor: ")], []
             )
-            self.assertEqual("all calls pass through" in log, name != layer, log)
+            self.assertEqual(log.count("active in shared memory"), 2, log)
             self.assertEqual("mpool: active" in log, mpi != "mpich", log)
-            self.assertEqual("mapmoor: sharedfp" in log, mpi != "mpich" or name == layer, log)
+            self.assertEqual("mapmoor: sharedfp" in log, mpi != "mpich", log)
 
 
 puppets.main()

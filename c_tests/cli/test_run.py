@@ -184,19 +184,14 @@ class Mpi(Case):
                 self.assertEqual(log.count("sharedfp: active"), 2, log)
 
     def test_the_report_names_what_was_active_and_what_was_not(self):
-        layer = (DROP_INS / "libmapmoor_mpi.host").read_text().strip()
-        names = {"openmpi4": "Open MPI 4", "openmpi5": "Open MPI 5", "mpich": "MPICH 4"}
-        for mpi in self.each(*names):
+        for mpi in self.each("openmpi4", "openmpi5", "mpich"):
             report = self.job(*REPORT)
             line = r"mapmoor: log\[\d+\]: [^:]+: (active: .+|passed over: .+\. Remedy: .+)\n"
             self.assertRegex(report, f"^({line})+$")
             self.assertEqual(report.count("component: active"), 0 if mpi == "mpich" else 2, report)
-            if names[mpi] == layer:
-                self.assertIn("MPI layer: active", report)
-                self.assertRegex(report, "write-behind: passed over: .*MAPMOOR_WRITE_BEHIND=1")
-                self.assertIn("write-behind: active", self.job(*REPORT, MAPMOOR_WRITE_BEHIND="1"))
-            else:
-                self.assertRegex(report, f"for {layer}, and this is {names[mpi]}.*MPI_C_COMPILER")
+            self.assertIn("MPI layer: active", report)
+            self.assertRegex(report, "write-behind: passed over: .*MAPMOOR_WRITE_BEHIND=1")
+            self.assertIn("write-behind: active", self.job(*REPORT, MAPMOOR_WRITE_BEHIND="1"))
             self.assertEqual(report.count("MPI layer:"), 1, report)
             self.assertEqual(self.job(*RUN), "")
 

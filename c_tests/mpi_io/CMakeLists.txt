@@ -12,10 +12,12 @@ if("$ENV{MAPMOOR_TEST_MPI4PY}")
 else()
   mapmoor_skip(mpi_io.mpi4py "opt-in: MAPMOOR_TEST_MPI4PY=1")
 endif()
+# Open MPI deals with these before it calls a component.
+set(layer_only current_displacement_follows_the_data bad_arguments_hang_nobody)
 foreach(mpi openmpi4 openmpi5)
   set(variant mpi_io.${mpi} MPI ${mpi} COMPONENT "${MAPMOOR_DROP_IN_DIR}/mca_sharedfp_mapmoor.so"
               ACTIVE "mapmoor: sharedfp: active on")
-  mapmoor_mpi_io_variant(${variant} SUITES ${suites} SKIP opens_leak_nothing)
+  mapmoor_mpi_io_variant(${variant} SUITES ${suites} SKIP opens_leak_nothing ${layer_only})
   mapmoor_mpi_io_variant(
     ${variant}
     SCRIPT "${CMAKE_CURRENT_SOURCE_DIR}/component.sh"

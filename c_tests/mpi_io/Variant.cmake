@@ -7,7 +7,7 @@ function(_mapmoor_mpi_io_programs mpi folder)
     return()
   endif()
   set(here "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
-  set(sources harness.c keep.c fix.c hardship.c load.c model.c)
+  set(sources harness.c keep.c fix.c hardship.c load.c model.c rules.c)
   list(TRANSFORM sources PREPEND "${here}/")
   file(MAKE_DIRECTORY "${folder}")
   add_custom_command(
@@ -16,15 +16,10 @@ function(_mapmoor_mpi_io_programs mpi folder)
             -o "${folder}/cases"
     DEPENDS ${sources} "${here}/harness.h"
     VERBATIM)
-  add_custom_command(
-    OUTPUT "${folder}/two_files"
-    COMMAND ${ARGN} fortran "${here}/two_files.f90" -o "${folder}/two_files"
-    DEPENDS "${here}/two_files.f90"
-    VERBATIM)
-  add_custom_target(mpi_io_${mpi} ALL DEPENDS "${folder}/cases" "${folder}/two_files")
+  add_custom_target(mpi_io_${mpi} ALL DEPENDS "${folder}/cases")
 endfunction()
 
-# mapmoor_mpi_io_variant(<name> MPI openmpi4|openmpi5|mpich SUITES <suites...>
+# mapmoor_mpi_io_variant(<name> MPI <one of scripts/mpi> SUITES <suites...>
 #                        [SCRIPT <file>] [RANKS <count>] [COMPONENT <file>] [PRELOAD <file>]
 #                        [ACTIVE <pattern>] [SKIP <cases...>] [ENVIRONMENT <NAME=value...>])
 #

@@ -154,7 +154,8 @@ static void long_file_name(void) {
 // With write-behind the error may come as late as the close, and in another rank.
 static void expect_refusal(int written, MPI_File *file) {
   int closed = MPI_File_close(file);
-  if (setting("MAPMOOR_WRITE_BEHIND", 0)) {
+  const char *mode = getenv("MAPMOOR_WRITE_BEHIND");
+  if (mode && strcmp(mode, "0") != 0) {
     EXPECT(sum(written != MPI_SUCCESS || closed != MPI_SUCCESS) > 0);
   } else {
     EXPECT(written != MPI_SUCCESS);

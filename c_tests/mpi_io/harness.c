@@ -1,4 +1,4 @@
-// usage: cases [GROUP | CASE | -CASE]...   The groups are keep, fix, load and model.
+// usage: cases [GROUP | CASE | -CASE]...   `groups` below lists the groups.
 // Prints "CASE: passed", "failed" or "skipped" for each. One that takes CASE_SECONDS has "hung".
 #include "harness.h"
 
@@ -55,6 +55,12 @@ MPI_Offset position(MPI_File file) {
   OK(MPI_File_get_position_shared(file, &offset));
   barrier();
   return offset;
+}
+
+int class_of(int error) {
+  int class = -1;
+  MPI_Error_class(error, &class);
+  return class;
 }
 
 int bytes_in(const MPI_Status *status) {
@@ -128,9 +134,9 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     const struct test_case *cases;
-  } groups[] = {{"keep", keep_cases},   {"fix", fix_cases}, {"load", load_cases},
-                {"model", model_cases}, {NULL, lock_cases}, {NULL, hardship_cases},
-                {NULL, lone_cases}};
+  } groups[] = {{"keep", keep_cases},   {"fix", fix_cases},     {"load", load_cases},
+                {"model", model_cases}, {"rules", rule_cases},  {"modes", mode_cases},
+                {NULL, lock_cases},     {NULL, hardship_cases}, {NULL, lone_cases}};
   int level = is_given(argv, "", "load") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
   MPI_Init_thread(&argc, &argv, level, &level);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);

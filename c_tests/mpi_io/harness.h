@@ -15,6 +15,7 @@ struct test_case {
   { #function, function }
 
 extern const struct test_case keep_cases[], fix_cases[], load_cases[], model_cases[];
+extern const struct test_case rule_cases[], mode_cases[];
 // These run only when they are named.
 extern const struct test_case lock_cases[], hardship_cases[], lone_cases[];
 
@@ -43,6 +44,7 @@ void open_ballast(MPI_File files[BALLAST]);
 void close_ballast(MPI_File files[BALLAST]);
 // The pointer, between two barriers of MPI_COMM_WORLD.
 MPI_Offset position(MPI_File file);
+int class_of(int error);
 int bytes_in(const MPI_Status *status);
 // Reads a closed file without MPI, and gives its size.
 long slurp(const char *path, void *into, long room);

@@ -239,6 +239,9 @@ static void write_locks_the_file(void) { write_waits_for(1000, false); }
 static void write_locks_its_range(void) { write_waits_for(3, false); }
 static void atomic_write_locks_its_range(void) { write_waits_for(3, true); }
 
+// Only the layer has these.
+const struct test_case mode_cases[] = {{0}};
+
 const struct test_case lock_cases[] = {
     CASE(write_locks_the_file),
     CASE(write_locks_its_range),

@@ -2,7 +2,8 @@
 //
 // MODEL_SEED is the first seed, and MODEL_SEEDS their number. MODEL_TRACE=1 prints each step.
 // MODEL_WITHOUT names what to leave out, for an MPI that gets it wrong: "short_reads" (past the end
-// of the file), "seek_end" or "bad_seeks".
+// of the file), "seek_end" or "bad_seeks". With MODEL_SYNC=1 the ranks sync the file between
+// steps, as the standard asks; otherwise a barrier must do.
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,13 +11,14 @@
 
 #include "harness.h"
 
-enum { STEPS = 60, MAX_COUNT = 24, MAX_ETYPE = 8, MAX_TILE = 6, ROOM = 1 << 20 };
+enum { STEPS = 60, MAX_COUNT = 24, MAX_ETYPE = 8, MAX_TILE = 6, MAX_RANKS = 8 };
+enum { ROOM = 1 << 20 };
 
 static struct {
   unsigned char bytes[ROOM];
   bool is_written[ROOM];  // The standard leaves the other bytes undefined.
   long size;
-  long pointer;  // In etypes.
+  long pointer, own_pointers[MAX_RANKS];  // In etypes.
   // The view: from `displacement`, tiles of `tile` etypes, of which those in `slots` are visible.
   long displacement;
   MPI_Datatype etype;
@@ -107,10 +109,22 @@ static int imitate(bool is_write, long index, struct data *data) {
   return moved;
 }
 
+// From EXPLICIT on they do not use the shared pointer. Those with an offset are even.
 enum form { BLOCKING, NONBLOCKING, ORDERED, SPLIT, EXPLICIT };
+enum {
+  AT = EXPLICIT,
+  OWN,
+  START_AT,
+  START_OWN,
+  ALL_AT,
+  ALL_OWN,
+  START_ALL_AT,
+  START_ALL_OWN,
+  SPLIT_AT,
+  SPLIT_OWN
+};
 
-static void perform(bool is_write, enum form form, long index, struct data *data,
-                    MPI_Status *status) {
+static void perform(bool is_write, int form, long index, struct data *data, MPI_Status *status) {
   MPI_Request request = MPI_REQUEST_NULL;
 #define EITHER(write, read, ...) OK(is_write ? write(__VA_ARGS__) : read(__VA_ARGS__))
 #define DATA data->bytes, data->count, data->type
@@ -120,7 +134,6 @@ static void perform(bool is_write, enum form form, long index, struct data *data
       break;
     case NONBLOCKING:
       EITHER(MPI_File_iwrite_shared, MPI_File_iread_shared, file, DATA, &request);
-      OK(MPI_Wait(&request, status));
       break;
     case ORDERED:
       EITHER(MPI_File_write_ordered, MPI_File_read_ordered, file, DATA, status);
@@ -129,25 +142,58 @@ static void perform(bool is_write, enum form form, long index, struct data *data
       EITHER(MPI_File_write_ordered_begin, MPI_File_read_ordered_begin, file, DATA);
       EITHER(MPI_File_write_ordered_end, MPI_File_read_ordered_end, file, data->bytes, status);
       break;
-    case EXPLICIT:
+    case AT:
       EITHER(MPI_File_write_at, MPI_File_read_at, file, index, DATA, status);
       break;
+    case OWN:
+      EITHER(MPI_File_write, MPI_File_read, file, DATA, status);
+      break;
+    case START_AT:
+      EITHER(MPI_File_iwrite_at, MPI_File_iread_at, file, index, DATA, &request);
+      break;
+    case START_OWN:
+      EITHER(MPI_File_iwrite, MPI_File_iread, file, DATA, &request);
+      break;
+    case ALL_AT:
+      EITHER(MPI_File_write_at_all, MPI_File_read_at_all, file, index, DATA, status);
+      break;
+    case ALL_OWN:
+      EITHER(MPI_File_write_all, MPI_File_read_all, file, DATA, status);
+      break;
+    case START_ALL_AT:
+      EITHER(MPI_File_iwrite_at_all, MPI_File_iread_at_all, file, index, DATA, &request);
+      break;
+    case START_ALL_OWN:
+      EITHER(MPI_File_iwrite_all, MPI_File_iread_all, file, DATA, &request);
+      break;
+    case SPLIT_AT:
+      EITHER(MPI_File_write_at_all_begin, MPI_File_read_at_all_begin, file, index, DATA);
+      EITHER(MPI_File_write_at_all_end, MPI_File_read_at_all_end, file, data->bytes, status);
+      break;
+    default:
+      EITHER(MPI_File_write_all_begin, MPI_File_read_all_begin, file, DATA);
+      EITHER(MPI_File_write_all_end, MPI_File_read_all_end, file, data->bytes, status);
   }
+  if (request != MPI_REQUEST_NULL) OK(MPI_Wait(&request, status));
 }
 
 // One rank's call. Every rank imitates it.
-static void transfer(int who, bool is_write, enum form form, long index, int etypes) {
-  while (!is_write && etypes > 0 && (form == EXPLICIT || without("short_reads")) &&
+static void transfer(int who, bool is_write, int form, long index, int etypes) {
+  while (!is_write && etypes > 0 && (form >= EXPLICIT || without("short_reads")) &&
          offset_of(index + etypes - 1) + model.etype_size > model.size) {
     etypes--;
   }
   struct data actual = make_data(etypes), expected = actual;
   int moved = imitate(is_write, index, &expected);
-  if (form != EXPLICIT) model.pointer += etypes;
+  bool is_own = form >= EXPLICIT && form % 2, must_seek = model.own_pointers[who] != index;
+  if (form < EXPLICIT) model.pointer += etypes;
+  if (is_own) model.own_pointers[who] = index + etypes;
   if (who == rank) {
+    if (is_own && must_seek) OK(MPI_File_seek(file, index, MPI_SEEK_SET));
     MPI_Status status = {0};
     perform(is_write, form, index, &actual, &status);
-    EXPECT_EQ(bytes_in(&status), moved);
+    // The hosts leave the status of some of their own calls empty.
+    if (form <= OWN) EXPECT_EQ(bytes_in(&status), moved);
     for (int byte = 0; byte < etypes * model.etype_size; byte++) {
       int i = byte / model.etype_size, rest = byte % model.etype_size;
       int at = actual.places[i] * model.etype_size + rest;
@@ -159,16 +205,20 @@ static void transfer(int who, bool is_write, enum form form, long index, int ety
 }
 
 static void one_rank_transfers(void) {
-  int who = below(ranks), is_write = below(3) > 0, form = below(2);
-  TRACE("rank %d %s in form %d", who, is_write ? "writes" : "reads", form);
-  transfer(who, is_write, form, model.pointer, below(MAX_COUNT));
+  for (int who = below(ranks), calls = 1 + below(3); calls > 0; calls--) {
+    int is_write = below(3) > 0, form = below(2);
+    TRACE("rank %d %s in form %d", who, is_write ? "writes" : "reads", form);
+    transfer(who, is_write, form, model.pointer, below(MAX_COUNT));
+  }
 }
 
 static void all_transfer_in_order(void) {
-  int is_write = below(3) > 0, form = ORDERED + below(2);
-  TRACE("all %s in form %d", is_write ? "write" : "read", form);
-  for (int who = 0; who < ranks; who++) {
-    transfer(who, is_write, form, model.pointer, below(4) ? below(MAX_COUNT) : 0);
+  for (int is_write = below(3) > 0, calls = 1 + below(3); calls > 0; calls--) {
+    int form = ORDERED + below(2);
+    TRACE("all %s in form %d", is_write ? "write" : "read", form);
+    for (int who = 0; who < ranks; who++) {
+      transfer(who, is_write, form, model.pointer, below(4) ? below(MAX_COUNT) : 0);
+    }
   }
 }
 
@@ -183,10 +233,25 @@ static void all_write_at_once(void) {
   }
 }
 
-static void one_rank_uses_an_offset(void) {
-  int who = below(ranks), is_write = below(2), index = below(model.pointer + 10);
-  TRACE("rank %d %s at %d", who, is_write ? "writes" : "reads", index);
-  transfer(who, is_write, EXPLICIT, index, 1 + below(MAX_COUNT - 1));
+static void one_rank_uses_its_own_place(void) {
+  for (int who = below(ranks), calls = 1 + below(4); calls > 0; calls--) {
+    int is_write = below(4) > 0, form = AT + below(4);
+    long index = below(2) ? model.own_pointers[who] : below(model.pointer + 40);
+    TRACE("rank %d %s at %ld in form %d", who, is_write ? "writes" : "reads", index, form);
+    transfer(who, is_write, form, index, 1 + below(MAX_COUNT - 1));
+  }
+}
+
+// Their ranges follow each other, starting from any rank's.
+static void all_use_their_own_places(void) {
+  int is_write = below(4) > 0, form = ALL_AT + below(6), first = below(ranks);
+  long index = below(model.pointer + 40);
+  TRACE("all %s from %ld in form %d", is_write ? "write" : "read", index, form);
+  for (int i = 0; i < ranks; i++) {
+    int etypes = below(MAX_COUNT);
+    transfer((first + i) % ranks, is_write, form, index, etypes);
+    index += etypes;
+  }
 }
 
 static void seek(void) {
@@ -206,6 +271,7 @@ static void model_plain_view(long displacement, MPI_Datatype etype) {
   MPI_Type_size(etype, &model.etype_size);
   model.tile = model.visible = 1;
   model.pointer = model.slots[0] = 0;
+  memset(model.own_pointers, 0, sizeof model.own_pointers);
 }
 
 static void set_view(void) {
@@ -255,6 +321,7 @@ static void open_file(int extra_mode) {
   file = open_with(MPI_COMM_WORLD, "out", MPI_MODE_RDWR | extra_mode);
   model_plain_view(0, MPI_BYTE);
   if (extra_mode == MPI_MODE_APPEND) model.pointer = model.size;
+  for (int who = 0; who < ranks; who++) model.own_pointers[who] = model.pointer;
 }
 
 static void close_and_compare(void) {
@@ -272,16 +339,30 @@ static void reopen(void) {
   open_file(below(2) ? MPI_MODE_APPEND : 0);
 }
 
+// Asking for the shared pointer flushes, so most steps must do without that.
+static void check_step(void) {
+  for (int i = 0; i < 2 * setting("MODEL_SYNC", 0); i++) {
+    OK(MPI_File_sync(file));
+    barrier();
+  }
+  if (below(5) > 0) return;
+  MPI_Offset own = -1;
+  EXPECT_EQ(position(file), model.pointer);
+  OK(MPI_File_get_position(file, &own));
+  EXPECT_EQ(own, model.own_pointers[rank]);
+}
+
 static void random_programs(void) {
   static const struct {
     void (*run)(void);
     int weight;
-  } steps[] = {{one_rank_transfers, 30},
-               {all_transfer_in_order, 20},
-               {all_write_at_once, 8},
-               {seek, 15},
-               {one_rank_uses_an_offset, 7},
-               {set_view, 10},
+  } steps[] = {{one_rank_transfers, 18},
+               {all_transfer_in_order, 14},
+               {all_write_at_once, 5},
+               {seek, 10},
+               {one_rank_uses_its_own_place, 22},
+               {all_use_their_own_places, 13},
+               {set_view, 8},
                {get_size, 4},
                {set_size, 2},
                {set_atomicity, 2},
@@ -299,7 +380,7 @@ static void random_programs(void) {
       for (int lot = below(100); lot >= steps[kind].weight; kind++) lot -= steps[kind].weight;
       steps[kind].run();
       TRACE("; the pointer is %ld, and the size %ld\n", model.pointer, model.size);
-      EXPECT_EQ(position(file), model.pointer);
+      check_step();
     }
     close_and_compare();
     if (has_failed()) {

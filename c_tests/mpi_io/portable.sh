@@ -6,7 +6,7 @@ source "$(dirname "$0")/variant.sh"
 
 case $1 in
   keep | fix | model | load) run "$1" ;;
-  all) run keep fix model ;;
+  all) run keep fix rules model ;;
   long_name)
     # In Open MPI 4.1 this component overruns a buffer when it is merely asked to bid.
     [[ $MPI != openmpi4 ]] || export OMPI_MCA_sharedfp=^lockedfile
@@ -25,8 +25,7 @@ case $1 in
     logged "$ACTIVE"
     ;;
   fortran)
-    MAPMOOR_LOG=1 mpi run -n "$RANKS" "${layer[@]}" "$PROGRAMS/two_files"
-    logged "$ACTIVE"
+    run_fortran
     ;;
   kills)
     isolate "$@"

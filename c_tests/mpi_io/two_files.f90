@@ -1,7 +1,8 @@
 ! Two files of one base name keep their own pointers in Fortran too.
 program two_files
-  use mpi
   implicit none
+  ! Unlike a module, it serves any compiler.
+  include 'mpif.h'
   integer :: a, b, rank, ranks, error, i, values(100)
   integer(MPI_OFFSET_KIND) :: offset
 

@@ -23,11 +23,17 @@ mpi() {
 # run CASE...
 run() { mpi run -n "$RANKS" "${layer[@]}" "$cases" "$@" "${skips[@]}"; }
 
-# on_two_nodes PROGRAM ARGUMENT...: one rank on each of two simulated nodes. Open MPI only.
+run_fortran() {
+  "$here/../../scripts/mpi" "$MPI" fortran "$here/two_files.f90" -o two_files
+  MAPMOOR_LOG=1 mpi run -n "$RANKS" "${layer[@]}" "$PWD/two_files"
+  logged "$ACTIVE"
+}
+
+# on_two_nodes PROGRAM ARGUMENT...: FAR_RANKS ranks, or 2, on two simulated nodes. Open MPI only.
 on_two_nodes() (
   export OMPI_MCA_btl=self,tcp
   export OMPI_MCA_plm_rsh_agent=$here/other_node.sh PRTE_MCA_plm_ssh_agent=$here/other_node.sh
-  set -- -n 2 --host node-a,node-b "${layer[@]}" "$@"
+  set -- -n "${FAR_RANKS:-2}" --host node-a:2,node-b:2 --map-by node "${layer[@]}" "$@"
   if [[ $MPI == openmpi4 ]]; then
     OMPI_MCA_btl_tcp_if_include=lo mpi run "$@"
   else

@@ -1,6 +1,8 @@
 // Cases that need a launch of their own. After an ending, the script looks at what is left.
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "layer_cases.h"
@@ -45,6 +47,37 @@ static void ends_in_exit(void) {
   pause();
 }
 
+// Every rank leaves a record of each kind, which only the timer or an ending can flush.
+static void leave_all_kinds(void) {
+  MPI_File file = create("out");
+  OK(MPI_File_write_ordered(file, "o", 1, MPI_CHAR, MPI_STATUS_IGNORE));
+  OK(MPI_File_write_shared(file, "s", 1, MPI_CHAR, MPI_STATUS_IGNORE));
+  OK(MPI_File_write_at(file, 2 * ranks + rank, "a", 1, MPI_CHAR, MPI_STATUS_IGNORE));
+  barrier();
+}
+
+// No rank calls MPI again.
+static void ends_in_a_kill_once_the_log_is_there(void) {
+  char log[100] = "";
+  leave_all_kinds();
+  while ((int)strlen(log) < 3 * ranks) {
+    int fd = open("out", O_RDONLY);
+    EXPECT(read(fd, log, sizeof log - 1) >= 0);
+    close(fd);
+    usleep(10000);
+  }
+  raise(SIGKILL);
+}
+
+static void ends_in_a_fatal_error(void) {
+  MPI_Comm comm;
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  leave_all_kinds();
+  if (slurp("out", NULL, 0) != 0) abort();
+  if (rank == 0) MPI_Send(NULL, 0, MPI_INT, ranks, 0, comm);
+  pause();
+}
+
 static int write_and_close(MPI_Comm comm, int key, void *file, void *unused) {
   (void)comm, (void)key, (void)unused;
   MPI_File_write_ordered(*(MPI_File *)file, "c", rank == 0, MPI_CHAR, MPI_STATUS_IGNORE);
@@ -64,6 +97,20 @@ static void ends_with_a_late_writer(void) {
   _exit(MPI_Finalize());
 }
 
+// Not even root can make a file in /proc. The last file is still open when MPI ends.
+static void reads_in_a_closed_folder(void) {
+  for (int is_left_open = 0; is_left_open < 2; is_left_open++) {
+    char letter = 0;
+    MPI_File file = open_with(MPI_COMM_WORLD, "/proc/version", MPI_MODE_RDONLY);
+    OK(MPI_File_seek_shared(file, 1, MPI_SEEK_SET));
+    OK(MPI_File_read_ordered(file, &letter, 1, MPI_CHAR, MPI_STATUS_IGNORE));
+    EXPECT_EQ(letter, "Linux"[1 + rank]);
+    OK(MPI_File_read_shared(file, &letter, 1, MPI_CHAR, MPI_STATUS_IGNORE));
+    EXPECT_EQ(position(file), 1 + 2 * ranks);
+    if (!is_left_open) OK(MPI_File_close(&file));
+  }
+}
+
 static void one_rank_cannot_meet(void) {
   MPI_File file = MPI_FILE_NULL;
   if (rank == ranks - 1) setenv("MAPMOOR_LOG", "perhaps", 1);
@@ -75,7 +122,10 @@ const struct test_case lone_cases[] = {
     CASE(ends_in_abort),
     CASE(ends_in_abort_from_a_handler),
     CASE(ends_in_exit),
+    CASE(ends_in_a_kill_once_the_log_is_there),
+    CASE(ends_in_a_fatal_error),
     CASE(ends_with_a_late_writer),
+    CASE(reads_in_a_closed_folder),
     CASE(one_rank_cannot_meet),
     {0},
 };

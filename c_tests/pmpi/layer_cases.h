@@ -7,6 +7,7 @@
 // Creates a file with this value for the hint mapmoor_write_behind, and gives the error class.
 int open_hinted(const char *path, const char *hint, MPI_File *file);
 MPI_File create_behind(const char *path);
-int class_of(int error);
+// The value of that hint that is in force, or "".
+const char *hint_of(MPI_File file);
 
 #endif  // LAYER_CASES_H

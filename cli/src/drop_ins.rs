@@ -9,7 +9,7 @@ use nix::libc;
 
 /// What `mapmoor run` preloads. It loads the other libraries into the processes that have a host.
 pub const RUN_LIBRARY: &str = "libmapmoor_run.so";
-/// Checks for itself that a process has the MPI that it was built for.
+/// Finds out for itself which MPI a process has.
 pub const MPI_LAYER: &str = "libmapmoor_mpi.so";
 
 /// Their folder. The build says how to get there from this program.

@@ -38,6 +38,17 @@ impl DataFile {
         Ok(Self { file, access, identity: hash::digest(&[&device, &number]) as u64 })
     }
 
+    /// Takes a file that is open already, and that no other rank will compare with its own.
+    #[cfg(all(feature = "internal", target_os = "linux"))]
+    pub fn unidentified(file: File, access: Access) -> Self {
+        Self { file, access, identity: 0 }
+    }
+
+    #[cfg(all(feature = "internal", target_os = "linux"))]
+    pub fn handle(&self) -> &File {
+        &self.file
+    }
+
     /// A number that is equal in ranks that have the same file open.
     pub fn identity(&self) -> u64 {
         self.identity

@@ -1,8 +1,8 @@
 //! What a rank has open, and the steps that its calls are made of.
 
+use super::exit::Finish;
 use super::file::DataFile;
 use super::pointer::Pointer;
-use super::ring::ShortWrite;
 use super::write_behind::{self, WriteBehind};
 use crate::error::{Context, error};
 use crate::group::Group;
@@ -62,18 +62,17 @@ impl Handle {
     pub fn write(&self, data: &[u8], offset: impl Fn() -> Result<u64>) -> Result<()> {
         let is_queued = self.write_behind().map_or(Ok(false), |it| it.push(data, &offset))?;
         if !is_queued {
-            let (offset, len) = (offset()?, data.len());
-            if let Err(ShortWrite { written, cause }) = self.file()?.write(offset, data) {
-                return Err(cause).context(|| {
-                    format!("{written} of {len} bytes were written at offset {offset}")
-                });
-            }
+            let offset = offset()?;
+            self.file()?
+                .write(offset, data)
+                .map_err(|short| short.into_error(offset, data.len()))?;
         }
         self.report_loss()
     }
+}
 
-    /// Flushes for the last time. No caller is left to tell of a loss, so it is printed.
-    pub fn finish(&self) {
+impl Finish for Handle {
+    fn finish(&self) {
         if let Some(Err(error)) = self.write_behind().map(WriteBehind::finish) {
             settings::print(format_args!("error: cannot flush {}: {error}", self.label));
         }

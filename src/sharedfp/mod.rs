@@ -16,19 +16,24 @@
 //! threads may make the others at once.
 #![deny(unsafe_code)]
 
-mod exit;
+pub(crate) mod exit;
 mod file;
 mod handle;
+#[cfg(all(feature = "internal", target_os = "linux"))]
+pub(crate) mod journal;
 mod layout;
+pub(crate) mod mode;
 mod open;
 mod options;
 mod pointer;
 mod position;
 mod ring;
+pub(crate) mod timer;
 mod write_behind;
 
 use std::sync::Arc;
 
+use exit::Finish;
 use file::DataFile;
 use handle::Handle;
 pub use options::{Access, Options, Whence};
@@ -40,7 +45,7 @@ pub use crate::wait::Progress;
 /// A rank's handle on a file and its shared pointer.
 ///
 /// Dropping it flushes. That waits only for another rank's flush, and for a second at most.
-pub struct SharedFile(Arc<Handle>);
+pub struct SharedFile(Arc<Handle>, Option<timer::Timer>);
 
 impl SharedFile {
     /// Reads the next bytes, and gives their number. At the end of the file there are fewer than
@@ -165,6 +170,7 @@ pub(crate) enum Collective {
 
 impl Drop for SharedFile {
     fn drop(&mut self) {
+        self.1 = None;
         self.0.finish();
     }
 }

@@ -1,11 +1,14 @@
 //! Opening a file, and meeting the other ranks that do.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
 
 use super::file::DataFile;
 use super::layout::{Header, Lanes};
+use super::mode::Mode;
 use super::pointer::Pointer;
+use super::timer::Timer;
 use super::{Handle, Options, SharedFile, exit, write_behind};
 use crate::error::{Context, ensure};
 use crate::group::{self, Group, GroupSpec, Purpose, Request};
@@ -60,22 +63,26 @@ impl Opening<'_> {
     fn meet(&self) -> Result<SharedFile> {
         let Self { path, ref label, rank, ranks, options, .. } = *self;
         group::check_rank(rank, ranks)?;
-        let lanes = self.has_write_behind()?.then(|| Lanes::new(ranks));
+        let mode = self.mode()?;
+        let (lanes, interval) =
+            ((mode != Mode::Off).then(|| Lanes::new(ranks)), mode.flush_interval()?);
         let request = self.request(lanes)?;
         log::check_setting()?;
         let how = if lanes.is_some() { ", with write-behind" } else { "" };
         log!("sharedfp {label} as rank {rank} of {ranks}{how}");
 
+        let timed = Arc::new(OnceLock::new());
         // A rank that fails from here on still comes to the meeting, so that all fail at once.
         let prepare = || {
             let write_behind = lanes
                 .map(|lanes| exit::prepare().and_then(|()| write_behind::State::new(lanes)))
                 .transpose()?;
-            Ok((path.map(|path| DataFile::open(path, options)).transpose()?, write_behind))
+            let timer = interval.map(|interval| start_timer(interval, &timed)).transpose()?;
+            Ok((path.map(|path| DataFile::open(path, options)).transpose()?, write_behind, timer))
         };
-        let ((file, write_behind), readiness): (_, Result<()>) = match prepare() {
+        let ((file, write_behind, timer), readiness): (_, Result<()>) = match prepare() {
             Ok(prepared) => (prepared, Ok(())),
-            Err(error) => ((None, None), Err(error)),
+            Err(error) => ((None, None, None), Err(error)),
         };
         // This rank's own failure says more than whatever follows from it.
         let mut group =
@@ -87,17 +94,18 @@ impl Opening<'_> {
         if lanes.is_some() {
             exit::register(&handle);
         }
-        Ok(SharedFile(handle))
+        timed.get_or_init(|| Arc::downgrade(&handle));
+        Ok(SharedFile(handle, timer))
     }
 
-    fn has_write_behind(&self) -> Result<bool> {
+    fn mode(&self) -> Result<Mode> {
         let Options { append, truncate, write_behind, .. } = *self.options;
         if self.path.is_some() {
-            return settings::switch(write_behind, "MAPMOOR_WRITE_BEHIND");
+            return write_behind.map_or_else(Mode::from_settings, |is_on| Ok(is_on.into()));
         }
         let needs_file = append || truncate || write_behind == Some(true);
         ensure!(!needs_file, InvalidArgument, "append, truncate and write-behind need a file");
-        Ok(false)
+        Ok(Mode::Off)
     }
 
     fn request(&self, lanes: Option<Lanes>) -> Result<Request> {
@@ -118,4 +126,14 @@ impl Opening<'_> {
             size_option: Some("write-behind"),
         })
     }
+}
+
+/// Flushes the handle that is put in `timed` later.
+fn start_timer(interval: Duration, timed: &Arc<OnceLock<Weak<Handle>>>) -> Result<Timer> {
+    let timed = Arc::clone(timed);
+    Timer::start(interval, move || {
+        if let Some(handle) = timed.get().and_then(Weak::upgrade) {
+            handle.write_behind().into_iter().for_each(write_behind::WriteBehind::flush_unattended);
+        }
+    })
 }

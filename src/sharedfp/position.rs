@@ -28,6 +28,12 @@ impl Position {
         self.word.store(position, Relaxed);
     }
 
+    /// Undoes a [`Self::take`], unless the pointer has moved since.
+    #[cfg(all(feature = "internal", target_os = "linux"))]
+    pub fn give_back(&self, start: u64, amount: u64) {
+        let _ = self.word.compare_exchange(start.wrapping_add(amount), start, Relaxed, Relaxed);
+    }
+
     /// Takes the next `amount` bytes and gives their offset, unless they would pass the limit.
     #[inline]
     pub fn take(&self, amount: u64) -> Option<u64> {

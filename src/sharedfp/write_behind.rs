@@ -15,7 +15,7 @@ use crate::sys::region::Region;
 use crate::sys::thread::NoCancel;
 use crate::wait::{Backoff, WaitPolicy};
 
-/// How long a rank that is leaving waits for the flush lock.
+/// How long a rank that is leaving, or its timer, waits for the flush lock.
 const LEAVING: &WaitPolicy = &WaitPolicy { timeout: Duration::from_secs(1), progress: None };
 
 thread_local! {
@@ -68,6 +68,11 @@ impl<'a> WriteBehind<'a> {
     pub fn flush(self) -> Result<()> {
         self.group.check_process()?;
         self.state.ring.flush(&self, &mut self.wait(None))
+    }
+
+    /// The same in bounded time, and without calling the host. A later call reports any loss.
+    pub fn flush_unattended(self) {
+        let _ = self.state.ring.flush(&self, &mut self.wait(Some(LEAVING)));
     }
 
     /// Flushes, and passes the outcome to `call`. Until that returns, other threads write directly.

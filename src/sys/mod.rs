@@ -32,6 +32,8 @@ mod windows;
 use darwin as os;
 #[cfg(linux_kernel)]
 use linux as os;
+#[cfg(all(feature = "internal", target_os = "linux"))]
+pub use linux::{clock, range_lock};
 pub use out_buffer::OutBuffer;
 pub use port::{
     cache, descriptor, file, file_map, futex, huge, huge_facts, lock, meeting, memory, peer, posix,

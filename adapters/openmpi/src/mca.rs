@@ -80,7 +80,8 @@ const fn number(digits: &str) -> c_int {
 /// Runs the body of a callback. An error is logged, and no panic gets past.
 #[inline]
 pub fn guard<T>(framework: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
-    let _uncancellable = Uncancellable::begin();
+    // A cancellation unwinds the stack, and catching that aborts the process.
+    let _no_cancel = mapmoor::internal::NoCancel::new();
     quick_guard(framework, body)
 }
 
@@ -90,33 +91,6 @@ pub fn quick_guard<T>(framework: &str, body: impl FnOnce() -> Result<T>) -> Resu
     panic::catch_unwind(AssertUnwindSafe(body))
         .unwrap_or_else(|_| Err(Error::new(ErrorKind::Internal, "a fault in mapmoor")))
         .inspect_err(|error| drop(settings::log(format_args!("{framework}: {error}"))))
-}
-
-/// Puts off `pthread_cancel` until it is dropped. A cancellation unwinds the stack, and catching
-/// that, as [`guard`] would, aborts the process. It holds the thread's earlier state.
-struct Uncancellable(c_int);
-
-unsafe extern "C" {
-    fn pthread_setcancelstate(state: c_int, earlier: *mut c_int) -> c_int;
-}
-
-impl Uncancellable {
-    #[inline]
-    fn begin() -> Self {
-        const PTHREAD_CANCEL_DISABLE: c_int = 1;
-        let mut earlier = 0;
-        // SAFETY: the state is a valid one, and `earlier` is writable.
-        unsafe { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut earlier) };
-        Self(earlier)
-    }
-}
-
-impl Drop for Uncancellable {
-    #[inline]
-    fn drop(&mut self) {
-        // SAFETY: as above. This is no cancellation point, so nothing unwinds from it.
-        unsafe { pthread_setcancelstate(self.0, &mut 0) };
-    }
 }
 
 /// The project, framework, component and name of a setting or a counter.

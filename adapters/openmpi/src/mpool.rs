@@ -12,7 +12,7 @@ use mapmoor::{Result, settings};
 
 use crate::host::{self, Version};
 use crate::mca::{self, OPAL_ERR_NOT_AVAILABLE, OPAL_ERR_NOT_FOUND, OPAL_SUCCESS, Registry};
-use crate::report::Part;
+use mapmoor_mpi::report::Part;
 
 const PART: Part = Part(c"mpool component");
 

@@ -3,6 +3,7 @@
 mod hosts;
 mod huge_pages;
 mod memory;
+mod mpi;
 
 use serde_json::{Value, json};
 

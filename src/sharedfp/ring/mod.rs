@@ -24,13 +24,15 @@ use std::time::Duration;
 pub use flush_lock::FlushLock;
 use flusher::Flusher;
 pub use lane::{Counters, Lane};
+#[cfg(all(feature = "internal", target_os = "linux"))]
+pub use losses::Loss;
 pub use losses::Losses;
 
 use super::layout::{Lanes, header};
-use crate::Result;
 use crate::sys::region::Region;
 use crate::sys::sync::{AtomicU32, Mutex, MutexGuard};
 use crate::sys::thread::SignalsBlocked;
+use crate::{Error, Result};
 
 /// The rank that is using the ring, and its file.
 pub trait Rank {
@@ -46,6 +48,14 @@ pub trait Rank {
 pub struct ShortWrite {
     pub written: usize,
     pub cause: io::Error,
+}
+
+impl ShortWrite {
+    /// For a caller that wrote `len` bytes at `offset` itself.
+    pub fn into_error(self, offset: u64, len: usize) -> Error {
+        let attempt = format!("{} of {len} bytes were written at offset {offset}", self.written);
+        Error::from(self.cause).prefixed(attempt)
+    }
 }
 
 /// A way to wait for the flush lock.

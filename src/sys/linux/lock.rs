@@ -3,6 +3,7 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 
 use memmap2::{MmapOptions, MmapRaw};
 
@@ -10,7 +11,13 @@ use super::shared_file;
 use crate::sys::fork::Generation;
 use crate::sys::unix::{descriptor, retry};
 
-pub(super) fn lock(file: &File, command: i32, kind: i32, byte: i64) -> io::Result<libc::flock64> {
+/// One call of `fcntl` with a lock. An empty range goes on for ever.
+pub(super) fn request(
+    file: &File,
+    command: i32,
+    kind: i32,
+    bytes: Range<i64>,
+) -> io::Result<libc::flock64> {
     #[cfg(target_pointer_width = "64")]
     use libc::SYS_fcntl as FCNTL;
     #[cfg(target_pointer_width = "32")]
@@ -19,16 +26,20 @@ pub(super) fn lock(file: &File, command: i32, kind: i32, byte: i64) -> io::Resul
 
     // SAFETY: all zeros is a valid `flock64`.
     let mut range: libc::flock64 = unsafe { std::mem::zeroed() };
-    (range.l_type, range.l_start, range.l_len) = (kind as _, byte, 1);
-    let outcome = retry(|| {
+    (range.l_type, range.l_start, range.l_len) = (kind as _, bytes.start, bytes.end - bytes.start);
+    retry(|| {
         // SAFETY: these commands take a `flock64`, in 32-bit processes too.
         nix::Error::result(unsafe { libc::syscall(FCNTL, file.as_raw_fd(), command, &mut range) })
-    });
-    match outcome {
+    })?;
+    Ok(range)
+}
+
+pub(super) fn lock(file: &File, command: i32, kind: i32, byte: i64) -> io::Result<libc::flock64> {
+    match request(file, command, kind, byte..byte + 1) {
         Err(error) if error.raw_os_error() == Some(libc::EINVAL) => {
             Err(super::lacking("F_OFD_SETLK", "3.15"))
         }
-        outcome => outcome.map(|_| range).map_err(super::blame_policy),
+        outcome => outcome.map_err(super::blame_policy),
     }
 }
 

@@ -1,5 +1,7 @@
 //! The port for Linux and Android. `../port.rs` has the contracts.
 
+#[cfg(all(feature = "internal", target_os = "linux"))]
+pub mod clock;
 pub mod futex;
 pub mod huge;
 pub mod huge_facts;
@@ -9,6 +11,8 @@ pub mod memory;
 pub mod peer;
 #[cfg(target_os = "linux")]
 pub mod posix;
+#[cfg(all(feature = "internal", target_os = "linux"))]
+pub mod range_lock;
 pub mod shared_file;
 #[cfg(target_os = "linux")]
 pub mod sysv_facts;

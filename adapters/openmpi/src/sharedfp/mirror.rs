@@ -10,23 +10,7 @@ use libc::iovec;
 use crate::mca::Component;
 
 pub const MPI_SUCCESS: c_int = 0;
-pub const MPI_ERR_REQUEST: c_int = 7;
-pub const MPI_ERR_ARG: c_int = 13;
 pub const MPI_ERR_OTHER: c_int = 16;
-pub const MPI_ERR_ACCESS: c_int = 20;
-pub const MPI_ERR_IO: c_int = 35;
-pub const MPI_ERR_NO_MEM: c_int = 39;
-pub const MPI_ERR_NO_SPACE: c_int = 41;
-pub const MPI_ERR_QUOTA: c_int = 44;
-pub const MPI_ERR_READ_ONLY: c_int = 45;
-
-pub const MPI_ANY_SOURCE: c_int = -1;
-pub const MPI_COMBINER_NAMED: c_int = 0;
-pub const MPI_MODE_RDONLY: c_int = 2;
-pub const MPI_MODE_WRONLY: c_int = 4;
-pub const MPI_SEEK_SET: c_int = 600;
-pub const MPI_SEEK_CUR: c_int = 602;
-pub const MPI_SEEK_END: c_int = 604;
 
 pub const OMPIO_LOCK_ENTIRE_FILE: i32 = 0x80;
 pub const OMPIO_LOCK_NEVER: i32 = 0x100;
@@ -40,7 +24,6 @@ pub enum ompi_request_t {}
 pub enum opal_info_t {}
 
 #[repr(C)]
-#[derive(Clone, Copy, Default)]
 pub struct ompi_status_public_t {
     pub MPI_SOURCE: c_int,
     pub MPI_TAG: c_int,

@@ -1,22 +1,10 @@
-//! `mca_sharedfp_mapmoor`: MPI's shared file pointer, on [`mapmoor::sharedfp`].
-//!
-//! The pointer counts bytes of the file's view, as the host expects. The host calls one thread at a
-//! time for each file.
+//! `mca_sharedfp_mapmoor`: the engine, as Open MPI's component for shared file pointers.
 
-mod bid;
 mod calls;
-mod code;
-mod combine;
-mod direct;
-mod file;
+mod host_file;
 mod mirror;
 mod mpi;
 mod open;
-mod ranks;
-mod request;
-mod spares;
-mod transfer;
-mod view;
 
 use std::ffi::c_int;
 use std::ptr;
@@ -24,7 +12,7 @@ use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 use crate::host::Version;
 use crate::mca::{self, Component, OPAL_ERR_NOT_AVAILABLE, OPAL_SUCCESS, Registry};
-use crate::report::Part;
+use mapmoor_mpi::report::Part;
 use mirror::{Handle, mca_sharedfp_base_component_t, mca_sharedfp_base_module_t};
 
 const FRAMEWORK: &str = "sharedfp";
@@ -67,7 +55,7 @@ extern "C" fn register() -> c_int {
 
 extern "C" fn close() -> c_int {
     let _ = mca::guard(FRAMEWORK, || {
-        spares::release();
+        open::PROCESS.release();
         Ok(())
     });
     OPAL_SUCCESS
@@ -80,7 +68,7 @@ extern "C" fn init_query(_progress_threads: bool, _mpi_threads: bool) -> c_int {
 unsafe extern "C" fn query(fh: Handle, priority: *mut c_int) -> *mut mca_sharedfp_base_module_t {
     // SAFETY: the host passes the file that it is opening, and a writable int.
     unsafe {
-        if code::call(fh, bid::prepare) != OPAL_SUCCESS {
+        if host_file::call(fh, open::bid) != OPAL_SUCCESS {
             return ptr::null_mut();
         }
         priority.write(PRIORITY.load(Relaxed));
@@ -93,7 +81,7 @@ extern "C" fn unquery(_: Handle) -> c_int {
     let _ = mca::guard(FRAMEWORK, || {
         let remedy = c"raise --mca sharedfp_mapmoor_priority";
         PART.passed_over("another component outbid it", remedy);
-        bid::take_pointer().into_iter().for_each(spares::keep);
+        open::withdraw();
         Ok(())
     });
     OPAL_SUCCESS
