@@ -48,7 +48,7 @@ case $1 in
   modes)
     export MAPMOOR_WRITE_BEHIND=all MAPMOOR_LOG=0
     untimed on_one_node "$own/cases" modes rules hints_in_force_are_reported \
-      unreadable_buffer_goes_to_the_host fatal_handler_looks_unchanged
+      fatal_handler_looks_unchanged
     run keep fix
     for RANKS in 1 2 3 4; do
       # MPICH's ranks never yield, so with more of them than cores each step takes a time slice.

@@ -159,7 +159,7 @@ static void only_so_many_files_hold_records(void) {
   static const char data[32 << 10];
   MPI_File files[FILES];
   int holding = 0;
-  long before = resident_kib();
+  long before __attribute__((unused)) = resident_kib();
   for (int i = 0; i < FILES; i++) {
     char name[20];
     snprintf(name, sizeof name, "file%d", i);
@@ -170,7 +170,9 @@ static void only_so_many_files_hold_records(void) {
     }
   }
   EXPECT(holding > 0 && holding <= LIMIT);
+#ifndef I_MPI_VERSION  // Its own buffers take more.
   EXPECT(resident_kib() - before < 64 << 10);
+#endif
   for (int i = 0; i < FILES; i++) OK(MPI_File_close(&files[i]));
 }
 
