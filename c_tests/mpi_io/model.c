@@ -2,7 +2,7 @@
 //
 // MODEL_SEED is the first seed, and MODEL_SEEDS their number. MODEL_TRACE=1 prints each step.
 // MODEL_WITHOUT names what to leave out, for an MPI that gets it wrong: "short_reads" (past the end
-// of the file), "seek_end" or "bad_seeks". With MODEL_SYNC=1 the ranks sync the file between
+// of the file), "seek_end", "nonblocking_collectives" or "bad_seeks". With MODEL_SYNC=1 the ranks sync the file between
 // steps, as the standard asks; otherwise a barrier must do.
 #include <stdint.h>
 #include <stdio.h>
@@ -245,6 +245,7 @@ static void one_rank_uses_its_own_place(void) {
 // Their ranges follow each other, starting from any rank's.
 static void all_use_their_own_places(void) {
   int is_write = below(4) > 0, form = ALL_AT + below(6), first = below(ranks);
+  if (form / 2 == START_ALL_AT / 2 && without("nonblocking_collectives")) form -= 2;
   long index = below(model.pointer + 40);
   TRACE("all %s from %ld in form %d", is_write ? "write" : "read", index, form);
   for (int i = 0; i < ranks; i++) {

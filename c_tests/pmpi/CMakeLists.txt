@@ -67,6 +67,11 @@ foreach(mpi ${main_mpis} openmpi-wheel mpich5 mpich5-abi intel-mpi)
     set(behind COMPONENT "${MAPMOOR_DROP_IN_DIR}/mca_sharedfp_mapmoor.so" RANKS 3)
   endif()
 
+  if(mpi STREQUAL intel-mpi)
+    # Its own abort, in a view with holes.
+    list(APPEND environment MODEL_WITHOUT=short_reads,nonblocking_collectives)
+  endif()
+
   set(suites abi rules modes survival languages)
   mapmoor_mpi_io_variant(pmpi.${mpi}.direct ${variant} SUITES all SKIP ${skips}
                          ENVIRONMENT ${environment} MAPMOOR_WRITE_BEHIND=0)

@@ -113,6 +113,35 @@ fn a_normal_exit_flushes() {
 }
 
 #[test]
+fn a_timer_flushes_while_the_program_does_nothing() {
+    let role = common::role("writer", |arguments| {
+        let mut job = Job::of(arguments.get(0), arguments.get(1), 1, false);
+        job.options.write_behind = None;
+        let file = job.open(0).unwrap();
+        for count in 1..=2 {
+            file.write(b"x").unwrap();
+            while job.contents().len() < count {
+                thread::sleep(Duration::from_millis(5));
+            }
+        }
+        say("flushed");
+    });
+    let settings: [&[_]; 2] = [
+        &[("MAPMOOR_FAST", "1")],
+        &[("MAPMOOR_WRITE_BEHIND", "1"), ("MAPMOOR_FLUSH_INTERVAL", " 20 MS")],
+    ];
+    for settings in settings {
+        let folder = tempdir().unwrap();
+        let job = Job::new(&folder, 1, false);
+        let mut command = role.command(&[], &[&job.path.display(), &job.name]);
+        command.envs(settings.iter().copied());
+        let mut child = Child::start(command);
+        assert_eq!(child.hear(), "flushed");
+        child.finish();
+    }
+}
+
+#[test]
 fn the_setting_turns_it_on_and_the_option_wins() {
     let role = common::role("writer", |arguments| {
         let mut job = Job::of(arguments.get(0), arguments.get(1), 1, false);
@@ -129,7 +158,7 @@ fn the_setting_turns_it_on_and_the_option_wins() {
         Child::start(command)
     };
     for (setting, option, is_on) in
-        [("", "-", false), (" Yes ", "-", true), ("1", "false", false), ("OFF", "true", true)]
+        [("", "-", false), (" Yes ", "-", true), ("1", "false", false), ("OFF", "true", true), ("All", "-", true), ("relaxed", "-", true)]
     {
         assert_eq!(start(setting, option).hear(), is_on.to_string());
     }
