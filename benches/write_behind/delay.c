@@ -22,8 +22,10 @@ long syscall(long number, ...) {
   va_start(rest, number);
   for (int i = 0; i < 6; i++) words[i] = va_arg(rest, long);
   va_end(rest);
-  int waits = number == SYS_fcntl && ((int)words[1] == F_SETLKW || (int)words[1] == F_OFD_SETLKW);
-  if (waits && ((struct flock *)words[2])->l_type != F_UNLCK) usleep(2 * DELAY_US);
+  int command = number == SYS_fcntl ? (int)words[1] : -1;
+  int locks = command == F_SETLK || command == F_SETLKW || command == F_OFD_SETLK ||
+              command == F_OFD_SETLKW;
+  if (locks && ((struct flock *)words[2])->l_type != F_UNLCK) usleep(2 * DELAY_US);
   return next(number, words[0], words[1], words[2], words[3], words[4], words[5]);
 }
 

@@ -78,6 +78,15 @@ static void ends_in_a_fatal_error(void) {
   pause();
 }
 
+// Rank 0 is ahead of the others, and gives up at once.
+static void ends_in_abort_after_an_ordered_write(void) {
+  MPI_File file = create("out");
+  if (rank != 0) usleep(100000);
+  OK(MPI_File_write_ordered(file, rank ? "saa" : "oos", 3, MPI_CHAR, MPI_STATUS_IGNORE));
+  if (rank == 0) MPI_Abort(MPI_COMM_WORLD, 3);
+  pause();
+}
+
 static int write_and_close(MPI_Comm comm, int key, void *file, void *unused) {
   (void)comm, (void)key, (void)unused;
   MPI_File_write_ordered(*(MPI_File *)file, "c", rank == 0, MPI_CHAR, MPI_STATUS_IGNORE);
@@ -97,11 +106,18 @@ static void ends_with_a_late_writer(void) {
   _exit(MPI_Finalize());
 }
 
-// Not even root can make a file in /proc. The last file is still open when MPI ends.
+static int rewind_or_abort(MPI_Comm comm, int key, void *file, void *unused) {
+  (void)comm, (void)key, (void)unused;
+  if (MPI_File_seek_shared(*(MPI_File *)file, 0, MPI_SEEK_SET) != MPI_SUCCESS) abort();
+  return MPI_SUCCESS;
+}
+
+// Not even root can make a file in /proc. The last file is still in use while MPI ends.
 static void reads_in_a_closed_folder(void) {
+  static MPI_File file;
   for (int is_left_open = 0; is_left_open < 2; is_left_open++) {
     char letter = 0;
-    MPI_File file = open_with(MPI_COMM_WORLD, "/proc/version", MPI_MODE_RDONLY);
+    file = open_with(MPI_COMM_WORLD, "/proc/version", MPI_MODE_RDONLY);
     OK(MPI_File_seek_shared(file, 1, MPI_SEEK_SET));
     OK(MPI_File_read_ordered(file, &letter, 1, MPI_CHAR, MPI_STATUS_IGNORE));
     EXPECT_EQ(letter, "Linux"[1 + rank]);
@@ -109,6 +125,9 @@ static void reads_in_a_closed_folder(void) {
     EXPECT_EQ(position(file), 1 + 2 * ranks);
     if (!is_left_open) OK(MPI_File_close(&file));
   }
+  int key;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, rewind_or_abort, &key, NULL);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, &file);
 }
 
 static void one_rank_cannot_meet(void) {
@@ -124,6 +143,7 @@ const struct test_case lone_cases[] = {
     CASE(ends_in_exit),
     CASE(ends_in_a_kill_once_the_log_is_there),
     CASE(ends_in_a_fatal_error),
+    CASE(ends_in_abort_after_an_ordered_write),
     CASE(ends_with_a_late_writer),
     CASE(reads_in_a_closed_folder),
     CASE(one_rank_cannot_meet),

@@ -49,6 +49,7 @@ case $1 in
     export MAPMOOR_WRITE_BEHIND=all MAPMOOR_LOG=0
     untimed on_one_node "$own/cases" modes rules hints_in_force_are_reported \
       fatal_handler_looks_unchanged
+    [[ $MPI == openmpi* ]] || on_one_node "$own/cases" errors_return_as_on_stock
     run keep fix
     for RANKS in 1 2 3 4; do
       # MPICH's ranks never yield, so with more of them than cores each step takes a time slice.
@@ -61,6 +62,9 @@ case $1 in
     MAPMOOR_WRITE_BEHIND=1 MAPMOOR_FLUSH_INTERVAL=' 50 ms' \
       survives ends_in_a_kill_once_the_log_is_there on_one_node
     MAPMOOR_WRITE_BEHIND=all untimed survives ends_in_a_fatal_error on_one_node
+    for mode in 1 all; do
+      MAPMOOR_WRITE_BEHIND=$mode untimed survives ends_in_abort_after_an_ordered_write on_one_node
+    done
     ! MAPMOOR_WRITE_BEHIND=all MAPMOOR_FLUSH_INTERVAL=soon on_one_node "$own/cases" plain_use ||
       fail "a bad interval was taken"
     logged 'bad MAPMOOR_FLUSH_INTERVAL: "soon"'
@@ -95,6 +99,7 @@ case $1 in
       [[ $MPI != openmpi5 ]] ||
         mpi run -n 4 "${layer[@]}" "$own/cases" collective_writes_keep_the_holes
       alone "$PRELOAD" "$own/throwing"
+      MAPMOOR_FLUSH_INTERVAL=10ms alone "$PRELOAD" "$own/cases" a_flush_passes_a_write_that_is_under_way
     done
     ;;
   libraries)
@@ -190,7 +195,9 @@ case $1 in
     logged "$ACTIVE a lock file, with write-behind"
     no_lock_file
     FAR_RANKS=3 MODEL_SYNC=1 on_two_nodes "$cases" model ordered_records_of_mixed_sizes
+    MAPMOOR_FLUSH_INTERVAL=2ms on_two_nodes "$own/cases" mixed_records_are_written_once
     survives ends_in_a_kill_once_the_log_is_there on_two_nodes
+    survives ends_in_abort_after_an_ordered_write on_two_nodes
     on_two_nodes "$own/cases" ends_with_a_late_writer
     [[ $(<files/ends_with_a_late_writer/out) == abc ]] || fail "a file left open lost records"
 
@@ -201,7 +208,7 @@ case $1 in
       logged 'passes through: .* no window'
     fi
     [[ $MPI != openmpi4 ]] || export OMPI_MCA_osc=pt2pt
-    on_two_nodes "$own/cases" reads_in_a_closed_folder
+    on_two_nodes "$own/cases" reads_in_a_closed_folder one_file_by_two_names_has_one_pointer
     logged "$ACTIVE a window"
     ;;
   *) fail "there is no suite $1" ;;

@@ -135,6 +135,35 @@ static void long_runs_keep_every_record(void) {
   free(records);
 }
 
+// The timer may flush at any moment between the two kinds.
+static void mixed_records_are_written_once(void) {
+  enum { ROUNDS = 60, SHARED = 2000 };
+  MPI_File file = create("out");
+  for (int round = 0; round < ROUNDS; round++) {
+    OK(MPI_File_write_ordered(file, INT_AT(0)));
+    for (int i = 0; i < SHARED; i++) OK(MPI_File_write_shared(file, INT_AT(1)));
+    usleep(500);
+  }
+  OK(MPI_File_close(&file));
+  EXPECT_EQ(slurp("out", NULL, 0), ranks * ROUNDS * (1 + SHARED) * INT);
+}
+
+// Each rank in turn writes on and on over the same bytes, with no flush between.
+static void the_later_of_two_runs_wins(void) {
+  enum { COUNT = 300, TURNS = 21 };
+  int values[COUNT];
+  MPI_File file = create("out");
+  for (int turn = 0; turn < TURNS; turn++) {
+    for (int i = 7 * turn; turn % ranks == rank && i < COUNT; i++) {
+      OK(MPI_File_write_at(file, i * INT, INT_AT(turn)));
+    }
+    hand_over(file);
+  }
+  OK(MPI_File_close(&file));
+  slurp("out", values, sizeof values);
+  for (int i = 0; i < COUNT; i++) EXPECT_EQ(values[i], i / 7 < TURNS ? i / 7 : TURNS - 1);
+}
+
 static void late_failure_reaches_every_rank(void) {
   EXPECT(rank != 0 || symlink("/dev/full", "full") == 0);
   barrier();
@@ -144,6 +173,11 @@ static void late_failure_reaches_every_rank(void) {
     EXPECT_EQ(class_of(closes ? MPI_File_close(&file) : MPI_File_sync(file)), MPI_ERR_NO_SPACE);
     if (!closes) OK(MPI_File_close(&file));
   }
+  // Here one rank hears of it first, in a write.
+  MPI_File file = create("full");
+  while (rank == 0 && MPI_File_write_shared(file, INT_AT(1)) == MPI_SUCCESS) continue;
+  int error = MPI_File_close(&file);
+  EXPECT(rank == 0 || class_of(error) == MPI_ERR_NO_SPACE);
 }
 
 static long resident_kib(void) {
@@ -179,6 +213,7 @@ static void only_so_many_files_hold_records(void) {
 const struct test_case mode_cases[] = {
     CASE(independent_writes_wait),          CASE(small_collective_writes_wait_for_nobody),
     CASE(ranks_overwrite_and_read_in_turn), CASE(a_second_open_sees_and_is_seen),
-    CASE(long_runs_keep_every_record),      CASE(late_failure_reaches_every_rank),
+    CASE(long_runs_keep_every_record),      CASE(mixed_records_are_written_once),
+    CASE(the_later_of_two_runs_wins),       CASE(late_failure_reaches_every_rank),
     CASE(only_so_many_files_hold_records),  {0},
 };

@@ -152,11 +152,54 @@ static void fatal_handler_looks_unchanged(void) {
   OK(MPI_File_close(&file));
 }
 
+// In MPICH, a communicator with no handler of its own falls back on the world's.
+static void errors_return_as_on_stock(void) {
+  MPI_Comm comm;
+  MPI_Datatype type;
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  EXPECT(MPI_Type_contiguous(-1, MPI_INT, &type) != MPI_SUCCESS);
+  EXPECT(MPI_Send(NULL, 0, MPI_INT, ranks, 0, comm) != MPI_SUCCESS);
+  EXPECT(MPI_Send(NULL, 0, MPI_INT, 1, 0, MPI_COMM_SELF) != MPI_SUCCESS);
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+}
+
+static void one_file_by_two_names_has_one_pointer(void) {
+  EXPECT(rank != 0 || (mkdir("folder", 0700) == 0 && symlink("../out", "folder/out") == 0));
+  plant("out", "", 0);
+  MPI_File file = create(rank ? "folder/out" : "out");
+  OK(MPI_File_write_shared(file, &rank, 1, MPI_INT, MPI_STATUS_IGNORE));
+  OK(MPI_File_close(&file));
+  EXPECT_EQ(slurp("out", NULL, 0), ranks * sizeof(int));
+}
+
+// Open MPI 5 locks the range of the large write until it makes progress again.
+static void a_flush_passes_a_write_that_is_under_way(void) {
+  static char large[1 << 20];
+  struct stat facts = {0};
+  MPI_Request request;
+  char name[] = {'f', (char)('a' + rank), 0};
+  MPI_File file = open_with(MPI_COMM_SELF, name, MPI_MODE_CREATE | MPI_MODE_RDWR);
+  OK(MPI_File_iwrite_at(file, 1, large, sizeof large, MPI_BYTE, &request));
+  OK(MPI_File_write_at(file, 0, "a", 1, MPI_BYTE, MPI_STATUS_IGNORE));
+  OK(MPI_File_write_at(file, 1 + sizeof large, "b", 1, MPI_BYTE, MPI_STATUS_IGNORE));
+  while (stat(name, &facts) == 0 && facts.st_size < 2 + (long)sizeof large) usleep(1000);
+  OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+  OK(MPI_File_close(&file));
+}
+
 const struct test_case lock_cases[] = {
-    CASE(collective_writes_keep_the_holes), CASE(writes_on_nfs_are_locked),
-    CASE(as_many_files_as_stock),           CASE(unreadable_buffer_goes_to_the_host),
-    CASE(write_needs_no_other_rank),        CASE(hints_in_force_are_reported),
-    CASE(fatal_handler_looks_unchanged),    {0},
+    CASE(collective_writes_keep_the_holes),
+    CASE(writes_on_nfs_are_locked),
+    CASE(as_many_files_as_stock),
+    CASE(unreadable_buffer_goes_to_the_host),
+    CASE(write_needs_no_other_rank),
+    CASE(hints_in_force_are_reported),
+    CASE(fatal_handler_looks_unchanged),
+    CASE(errors_return_as_on_stock),
+    CASE(one_file_by_two_names_has_one_pointer),
+    CASE(a_flush_passes_a_write_that_is_under_way),
+    {0},
 };
 const struct test_case keep_cases[] = {{0}}, load_cases[] = {{0}}, model_cases[] = {{0}},
                        hardship_cases[] = {{0}};

@@ -157,9 +157,14 @@ fn the_setting_turns_it_on_and_the_option_wins() {
         command.env("MAPMOOR_WRITE_BEHIND", setting);
         Child::start(command)
     };
-    for (setting, option, is_on) in
-        [("", "-", false), (" Yes ", "-", true), ("1", "false", false), ("OFF", "true", true), ("All", "-", true), ("relaxed", "-", true)]
-    {
+    for (setting, option, is_on) in [
+        ("", "-", false),
+        (" Yes ", "-", true),
+        ("1", "false", false),
+        ("OFF", "true", true),
+        ("All", "-", true),
+        ("relaxed", "-", true),
+    ] {
         assert_eq!(start(setting, option).hear(), is_on.to_string());
     }
     start("maybe", "-").expect_failure(InvalidArgument, &["MAPMOOR_WRITE_BEHIND", "maybe"]);

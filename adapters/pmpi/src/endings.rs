@@ -3,8 +3,8 @@
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc;
-use std::thread;
 use std::time::Duration;
+use std::{ptr, thread};
 
 use mapmoor::internal::{NoCancel, finish_all};
 use mapmoor_mpi::Library;
@@ -22,17 +22,49 @@ pub fn note_mode(mode: Mode) {
     HAS_HELD.fetch_or(mode != Mode::Off, Relaxed);
 }
 
-pub fn finalize(mpi: &Library, host: &dyn Fn() -> c_int) -> c_int {
-    let _no_cancel = NoCancel::new();
-    // MPICH cannot finalize with a window open. Freeing is collective, so all ranks go in one order.
+/// Has `MPI_Finalize` call the layer after the program's own callbacks, which may still use files.
+pub fn prepare(mpi: &Library) {
+    unsafe extern "C" fn not_copied(
+        _: usize,
+        _: c_int,
+        _: usize,
+        _: usize,
+        _: usize,
+        flag: *mut c_int,
+    ) -> c_int {
+        // SAFETY: the host passes a writable flag.
+        unsafe { *flag = 0 };
+        0
+    }
+    extern "C" fn deleted(_: usize, _: c_int, _: usize, _: usize) -> c_int {
+        last_use_of_mpi();
+        0
+    }
+    let (call, mut key) = (&mpi.call, 0);
+    // SAFETY: MPI is initialised, and these are an attribute's callbacks. The first attribute to be
+    // set is deleted last.
+    unsafe {
+        if (call.Comm_create_keyval)(not_copied as _, deleted as _, &mut key, ptr::null_mut()) == 0
+        {
+            (call.Comm_set_attr)(mpi.object.MPI_COMM_SELF, key, ptr::null_mut());
+        }
+    }
+}
+
+/// The job may be ended once any rank is through, and MPICH cannot finalize with a window open.
+fn last_use_of_mpi() {
+    // Freeing is collective, so all ranks go in one order.
     let mut open: Vec<_> = files::all().values().cloned().collect();
     open.sort_unstable_by_key(|taken| taken.file.window_id());
     for taken in open {
-        // Before, since the job may be ended once any rank is through; and after, since the program's
-        // callbacks may write meanwhile.
         let _ = taken.file.flush();
         taken.file.free_window();
     }
+}
+
+pub fn finalize(mpi: &Library, host: &dyn Fn() -> c_int) -> c_int {
+    let _no_cancel = NoCancel::new();
+    PROCESS.flush_what_is_ready();
     let code = host();
     PROCESS.flush_what_is_ready();
     PROCESS.release();

@@ -156,14 +156,17 @@ entry!("Comm_set_errhandler", (comm: Handle, handler: Handle), None,
 entry!("File_set_errhandler", (file: Handle, handler: Handle), None,
     |mpi, _| fatal::set(mpi, Object::File, file, handler));
 entry!("Comm_get_errhandler", (comm: Handle, handler: *mut Handle), None,
-    |mpi, host| fatal::get(mpi, Object::Comm, handler, host));
+    |mpi, host| fatal::get(mpi, handler, host));
 entry!("File_get_errhandler", (file: Handle, handler: *mut Handle), None,
-    |mpi, host| fatal::get(mpi, Object::File, handler, host));
+    |mpi, host| fatal::get(mpi, handler, host));
 
 fn after_init(mpi: calls::Mpi, code: c_int) -> c_int {
-    if code == 0 && Mode::from_settings().is_ok_and(|mode| mode > Mode::On) {
-        // SAFETY: it is given no handles.
-        unsafe { fatal::guard(mpi, None, None) };
+    if code == 0 {
+        endings::prepare(mpi);
+        if Mode::from_settings().is_ok_and(|mode| mode > Mode::On) {
+            // SAFETY: it is given no file.
+            unsafe { fatal::guard(mpi, None) };
+        }
     }
     code
 }

@@ -1,8 +1,8 @@
 //! Flushing before a fatal error ends the job.
 //!
 //! Open MPI ends it through a function that the layer can wrap. The others have none, so there the
-//! layer puts a handler of its own in the place of `MPI_ERRORS_ARE_FATAL`, and hides that from the
-//! program. It does so only once write-behind has promised it.
+//! layer puts handlers of its own in the place of the fatal ones, and hides that from the program.
+//! It does so only once write-behind has promised it.
 
 use std::ffi::c_int;
 use std::sync::OnceLock;
@@ -12,107 +12,140 @@ use mapmoor_mpi::{Abi, Handle, Library};
 use crate::endings::flush_for_abort;
 
 /// What a handler is for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Eq, PartialEq)]
 pub enum Object {
     Comm,
     File,
 }
 
-/// One for each kind of object.
-static STAND_INS: OnceLock<Option<[Handle; 2]>> = OnceLock::new();
+struct StandIn {
+    object: Object,
+    fatal: Handle,
+    own: Handle,
+}
 
-/// Guards the predefined communicators, which later ones take their handler from, and these.
+/// The last is for `MPI_COMM_WORLD`, until the program gives that a handler.
+static STAND_INS: OnceLock<Vec<StandIn>> = OnceLock::new();
+
+fn stand_ins() -> &'static [StandIn] {
+    STAND_INS.get().map_or(&[], Vec::as_slice)
+}
+
+fn make_stand_ins(mpi: &Library) -> Option<Vec<StandIn>> {
+    let (fatal, abort) = (mpi.object.MPI_ERRORS_ARE_FATAL, mpi.abi.errors_abort()?);
+    let make = |(object, fatal, function): (_, _, unsafe extern "C" fn(_, _))| {
+        let create =
+            [mpi.call.Comm_create_errhandler, mpi.call.File_create_errhandler][object as usize];
+        // SAFETY: MPI is initialised, and the function is a handler.
+        let own = mpi.with_handle(0, |made| unsafe { create(function as _, made) }).ok()?;
+        Some(StandIn { object, fatal, own })
+    };
+    let all = [
+        (Object::File, fatal, on_file_error as _),
+        (Object::File, abort, on_file_error as _),
+        (Object::Comm, fatal, on_comm_error as _),
+        (Object::Comm, abort, on_comm_error as _),
+        (Object::Comm, fatal, on_error_by_default as _),
+    ];
+    all.into_iter().map(make).collect()
+}
+
+/// The handler that an object has now. The handle only serves to tell which it is.
+unsafe fn handler_of(mpi: &Library, object: Object, handle: Handle) -> Option<Handle> {
+    let get = [mpi.call.Comm_get_errhandler, mpi.call.File_get_errhandler][object as usize];
+    // SAFETY: the caller passes a live object, which keeps its own reference.
+    unsafe {
+        let handler = mpi.with_handle(0, |made| get(handle, made)).ok()?;
+        let _ = mpi.with_handle(handler, |own| (mpi.call.Errhandler_free)(own));
+        Some(handler)
+    }
+}
+
+/// Guards a file, and `MPI_COMM_WORLD`, on whose handler other communicators fall back.
 ///
 /// # Safety
-/// They are live.
-pub unsafe fn guard(mpi: &Library, comm: Option<Handle>, file: Option<Handle>) {
+/// The file is open.
+pub unsafe fn guard(mpi: &Library, file: Option<Handle>) {
     if mpi.abi == Abi::OpenMpi || !mpi.has_world() {
         return;
     }
-    let (call, object) = (&mpi.call, &mpi.object);
+    let world = mpi.object.MPI_COMM_WORLD;
+    let Some(default) = STAND_INS.get_or_init(|| make_stand_ins(mpi).unwrap_or_default()).last()
+    else {
+        return;
+    };
     // SAFETY: as above, and MPI is initialised.
     unsafe {
-        let make = || {
-            let comm =
-                mpi.with_handle(0, |made| (call.Comm_create_errhandler)(on_comm_error as _, made));
-            let file =
-                mpi.with_handle(0, |made| (call.File_create_errhandler)(on_file_error as _, made));
-            Some([comm.ok()?, file.ok()?])
-        };
-        let &Some([for_comms, for_files]) = STAND_INS.get_or_init(make) else { return };
-        let comms = [object.MPI_COMM_WORLD, object.MPI_COMM_SELF].into_iter().chain(comm);
-        let comms =
-            comms.map(|it| (it, call.Comm_get_errhandler, call.Comm_set_errhandler, for_comms));
-        let files =
-            file.map(|it| (it, call.File_get_errhandler, call.File_set_errhandler, for_files));
-        for (handle, get, set, stand_in) in comms.chain(files) {
-            let Ok(handler) = mpi.with_handle(0, |made| get(handle, made)) else { continue };
-            if handler == object.MPI_ERRORS_ARE_FATAL {
-                set(handle, stand_in);
-            } else {
-                let _ = mpi.with_handle(handler, |own| (call.Errhandler_free)(own));
-            }
+        if handler_of(mpi, Object::Comm, world) == Some(default.fatal) {
+            (mpi.call.Comm_set_errhandler)(world, default.own);
         }
+        file.and_then(|file| set(mpi, Object::File, file, handler_of(mpi, Object::File, file)?));
     }
 }
 
 /// Whether the handlers have been replaced.
 pub fn is_on_guard() -> bool {
-    stand_in(Object::Comm).is_some()
-}
-
-fn stand_in(object: Object) -> Option<Handle> {
-    Some((*STAND_INS.get()?)?[object as usize])
+    !stand_ins().is_empty()
 }
 
 /// # Safety
 /// These are the arguments of `MPI_Comm_set_errhandler`, or of that for files.
 pub unsafe fn set(mpi: &Library, object: Object, handle: Handle, handler: Handle) -> Option<c_int> {
     // MPICH 4.0 miscounts a handler that files take from there, so each gets it when it is opened.
-    (matches!(object, Object::Comm) || handle != mpi.object.MPI_FILE_NULL).then_some(())?;
+    (object == Object::Comm || handle != mpi.object.MPI_FILE_NULL).then_some(())?;
     let stand_in =
-        stand_in(object).filter(|_| mpi.handle(handler) == mpi.object.MPI_ERRORS_ARE_FATAL)?;
+        stand_ins().iter().find(|it| (it.object, it.fatal) == (object, mpi.handle(handler)))?;
     let set = [mpi.call.Comm_set_errhandler, mpi.call.File_set_errhandler][object as usize];
     // SAFETY: as above.
-    Some(unsafe { set(handle, stand_in) })
+    Some(unsafe { set(handle, stand_in.own) })
 }
 
 /// # Safety
 /// `host` is `MPI_Comm_get_errhandler`, or that for files, and `handler` its argument.
-pub unsafe fn get(
-    mpi: &Library,
-    object: Object,
-    handler: *mut Handle,
-    host: &dyn Fn() -> c_int,
-) -> Option<c_int> {
-    let (stand_in, code) = (stand_in(object)?, host());
+pub unsafe fn get(mpi: &Library, handler: *mut Handle, host: &dyn Fn() -> c_int) -> Option<c_int> {
+    let code = is_on_guard().then(host)?;
     // SAFETY: the host has put a reference there.
     unsafe {
-        if code == 0 && mpi.read_handle(handler) == stand_in {
+        if let Some(stand_in) =
+            stand_ins().iter().find(|it| code == 0 && it.own == mpi.read_handle(handler))
+        {
             (mpi.call.Errhandler_free)(handler);
-            mpi.write_handle(handler, mpi.object.MPI_ERRORS_ARE_FATAL);
+            mpi.write_handle(handler, stand_in.fatal);
         }
     }
     Some(code)
 }
 
-unsafe extern "C" fn on_comm_error(comm: *mut Handle, code: *mut c_int) {
-    let Some(mpi) = Library::get() else { return };
+unsafe fn end_job(mpi: &Library, comm: Handle, code: c_int) {
     flush_for_abort();
-    // SAFETY: the host passes the communicator and the code.
+    // SAFETY: the caller passes a live communicator.
     unsafe {
-        let (comm, code) = (mpi.read_handle(comm), *code);
         (mpi.call.Comm_set_errhandler)(comm, mpi.object.MPI_ERRORS_ARE_FATAL);
         (mpi.call.Comm_call_errhandler)(comm, code);
         (mpi.call.Abort)(mpi.object.MPI_COMM_WORLD, code);
     }
 }
 
+unsafe extern "C" fn on_comm_error(comm: *mut Handle, code: *mut c_int) {
+    // SAFETY: the host passes the communicator and the code.
+    Library::get().inspect(|mpi| unsafe { end_job(mpi, mpi.read_handle(comm), *code) });
+}
+
 unsafe extern "C" fn on_file_error(_: *mut Handle, code: *mut c_int) {
+    // SAFETY: the host passes the code.
+    Library::get().inspect(|mpi| unsafe { end_job(mpi, mpi.object.MPI_COMM_WORLD, *code) });
+}
+
+/// Without the layer, a communicator that took this would have had no handler of its own.
+unsafe extern "C" fn on_error_by_default(comm: *mut Handle, code: *mut c_int) {
     let Some(mpi) = Library::get() else { return };
-    // SAFETY: a whole word has room for the handle, and the host passes the code.
-    let _ = mpi.with_handle(mpi.object.MPI_COMM_WORLD, |world| unsafe {
-        on_comm_error(world, code);
-        0
-    });
+    let world = mpi.object.MPI_COMM_WORLD;
+    // SAFETY: the host passes the communicator and the code.
+    unsafe {
+        if handler_of(mpi, Object::Comm, world) == stand_ins().last().map(|default| default.own) {
+            on_comm_error(comm, code);
+        } else {
+            (mpi.call.Comm_call_errhandler)(world, *code);
+        }
+    }
 }

@@ -157,7 +157,7 @@ pub unsafe fn open(
         log::taken(path, access, file.service());
         endings::note_mode(file.service().mode);
         if file.service().mode > Mode::On || fatal::is_on_guard() {
-            fatal::guard(mpi, Some(comm), Some(*handle));
+            fatal::guard(mpi, Some(*handle));
         }
         let (byte, no_hints) = (mpi.object.MPI_BYTE, mpi.object.MPI_INFO_NULL);
         files::add(

@@ -5,6 +5,7 @@
 use std::collections::TryReserveError;
 use std::mem;
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::super::layout::header;
 use super::super::ring::{Loss, ShortWrite};
@@ -22,6 +23,9 @@ use crate::sys::thread::SignalsBlocked;
 const RUN_SIZE: u64 = 256 << 10;
 /// From this size, the kernel gathers records faster than they can be copied together.
 const LARGE: u64 = 1024;
+
+/// From this count on, a lane gains nothing by waiting.
+pub const SCATTERED: u64 = 6;
 
 /// Who flushes.
 #[derive(Clone, Copy, Eq, PartialEq)]
@@ -129,7 +133,8 @@ impl<'a> Batch<'a> {
         }
         let has_all = chosen.len() == self.lanes.count() as usize;
         let rounds = chosen.iter().map(|(.., survey)| survey.rounds).min().filter(|_| has_all);
-        let (rounds, mut has_left_out) = (rounds.unwrap_or(0), false);
+        let rounds = if goal == Goal::Salvage { u32::MAX } else { rounds.unwrap_or(0) };
+        let mut has_left_out = false;
         for (_, entries, _) in chosen.iter_mut().filter(|(.., survey)| survey.rounds > rounds) {
             choice::keep_rounds(self.memory, entries, rounds);
             has_left_out = true;
@@ -159,7 +164,20 @@ impl<'a> Batch<'a> {
             self.load(false);
             overlap = self.sort_by_offset();
         }
-        self.write_pieces(overlap);
+        let writes = self.write_pieces(overlap);
+        self.note_scatter(writes);
+    }
+
+    /// Records in order may have had gaps only because some rank was late, so they count for less.
+    fn note_scatter(&self, writes: u32) {
+        let lanes = &self.scratch.lanes;
+        let records: u32 = lanes.iter().map(|(_, entries, _)| entries.count()).sum();
+        for (rank, _, survey) in lanes.iter().filter(|(_, entries, _)| entries.count() >= 64) {
+            let (lane, more) = (self.lane(*rank), if survey.is_unsorted { SCATTERED } else { 1 });
+            let scatter =
+                if writes > records / 2 { lane.scatter().load(Relaxed) + more } else { 0 };
+            lane.scatter().store(scatter, Relaxed);
+        }
     }
 
     /// Frees the room of the chosen entries.
@@ -229,18 +247,22 @@ impl<'a> Batch<'a> {
         !pieces.is_sorted_by(|a, b| a.end() <= b.offset)
     }
 
-    fn write_pieces(&mut self, may_overlap: bool) {
+    /// Gives the number of writes.
+    fn write_pieces(&mut self, may_overlap: bool) -> u32 {
         let Scratch { pieces, buffer, .. } = &mut self.scratch;
-        let (Some(first), Some(last)) = (pieces.first(), pieces.last()) else { return };
+        let (Some(first), Some(last)) = (pieces.first(), pieces.last()) else { return 0 };
         let end = if may_overlap { pieces.iter().map(Piece::end).max() } else { Some(last.end()) };
         let owner = if self.flusher == Flusher::Timer { Owner::Descriptor } else { Owner::Process };
-        let _lock = self.disk.lock_for_flush(first.offset..end.unwrap_or(0), owner);
+        // One lock for all, unless that would wait: its gaps may hold a write that is under way.
+        let lock = self.disk.lock_for_flush(first.offset..end.unwrap_or(0), owner, false);
 
-        let (mut rest, mut loss) = (pieces.as_mut_slice(), None::<Loss>);
+        let (mut rest, mut loss, mut writes) = (pieces.as_mut_slice(), None::<Loss>, 0);
         while !rest.is_empty() {
             let (count, span) = next_run(rest);
             let run;
             (run, rest) = rest.split_at_mut(count);
+            let _lock = lock.is_none().then(|| self.disk.lock_for_flush(span.clone(), owner, true));
+            writes += 1;
             let failure = write_run(self.disk, self.memory, run, span.clone(), buffer);
             if let Err(ShortWrite { written, cause }) = failure {
                 let offset = span.start + written as u64;
@@ -248,6 +270,7 @@ impl<'a> Batch<'a> {
             }
         }
         loss.into_iter().for_each(|loss| header(self.memory).losses.add(loss));
+        writes
     }
 }
 

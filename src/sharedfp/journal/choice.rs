@@ -15,6 +15,8 @@ pub enum Goal {
     All,
     /// The same, and the rank is waiting for others to begin a round.
     Awaited,
+    /// The job is ending, so even rounds that are not whole go.
+    Salvage,
     /// Its lane is filling up, or, if it is urgent, full.
     Room { is_urgent: bool },
 }
@@ -28,7 +30,7 @@ pub struct Survey {
     pub rounds: u32,
     pub needs_place: bool,
     /// Some entry is not a write at an offset past the one before.
-    is_unsorted: bool,
+    pub is_unsorted: bool,
     gaps: u32,
     start: u64,
     end: u64,

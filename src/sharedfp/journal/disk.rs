@@ -105,13 +105,19 @@ impl Disk {
     /// A flush comes at a time that the program has not chosen, perhaps while another open of the
     /// file reads, changes and writes back a range. So it takes a lock even where the host takes
     /// none. Without one, writing is still better than losing the records.
-    pub(super) fn lock_for_flush(&self, range: Range<u64>, owner: Owner) -> Option<RangeLock<'_>> {
+    pub(super) fn lock_for_flush(
+        &self,
+        range: Range<u64>,
+        owner: Owner,
+        waits: bool,
+    ) -> Option<RangeLock<'_>> {
         let range = match self.locking {
             Locking::Forbidden => return None,
             Locking::Unneeded | Locking::Range => range,
             Locking::WholeFile => WHOLE_FILE,
         };
-        RangeLock::take(self.file.handle(), range, true, owner).ok()
+        let take = if waits { RangeLock::take } else { RangeLock::try_take };
+        take(self.file.handle(), range, true, owner).ok()
     }
 }
 

@@ -8,14 +8,17 @@
 //! Its data follows that of the entry before, so that records which touch in the file can be written
 //! from where they lie. Data that would not fit before the end of the queue starts at its beginning.
 //!
-//! The memory is `layout::Header`; each rank's `Counters`; padding up to a multiple of 4096; and for
+//! The memory is `layout::Header`; the leases; each rank's `Counters`; padding up to a multiple of 4096; and for
 //! each rank its entries, then its data. It goes with its job, so it is no lasting format.
 #![allow(unsafe_code, reason = "declares a layout")]
 
 use std::ops::Range;
+use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::*;
 
 use super::super::layout::Header;
+use super::lease::Leases;
+use crate::sys::prefetch;
 use crate::sys::region::{Region, shared_struct};
 use crate::sys::sync::AtomicU64;
 
@@ -54,29 +57,47 @@ impl Kind {
     }
 }
 
+// Processors fetch cache lines in pairs, so each of these has a pair of its own.
 shared_struct! {
     /// What the lane's rank writes.
-    struct Front: 64 bytes {
+    struct Front: 128 bytes {
         head: AtomicU64,
+        /// How many rounds it has begun.
+        rounds: AtomicU64,
+        /// Where in the file its last write at an offset ended.
+        last_end: AtomicU64,
+        /// The time of its last entry that had one.
+        last_time: AtomicU64,
+        unused: [AtomicU64; 12],
     }
 }
 
 shared_struct! {
     /// What a flush writes.
-    struct Back: 64 bytes {
+    struct Back: 128 bytes {
         tail: AtomicU64,
         /// The position that the lane's last claim got. It is stored before the tail passes that.
         claimed: AtomicU64,
         /// The start and the size of what this rank has taken from the pointer, during its flush.
         taken: [AtomicU64; 2],
+        /// Grows with each flush in a row that could join few of its records.
+        scatter: AtomicU64,
+        unused: [AtomicU64; 11],
     }
 }
 
 shared_struct! {
-    struct Counters: 128 bytes {
+    struct Counters: 256 bytes {
         front: Front,
         back: Back,
     }
+}
+
+const LEASES: usize = size_of::<Header>().next_multiple_of(128);
+
+#[inline]
+pub fn leases(region: &Region) -> &Leases {
+    region.get(LEASES)
 }
 
 /// Where the lanes are.
@@ -96,7 +117,7 @@ impl Lanes {
 
     #[inline]
     fn counters_of(rank: u32) -> usize {
-        size_of::<Header>() + rank as usize * size_of::<Counters>()
+        LEASES + size_of::<Leases>() + rank as usize * size_of::<Counters>()
     }
 
     #[inline]
@@ -232,21 +253,50 @@ impl Lane<'_> {
         self.head().after(len as u32, self.queues.size).load_since(self.tail()) <= self.queues.size
     }
 
-    /// Appends an entry, if there is room. The caller is the lane's only writer. Says whether it is
+    /// Appends an entry, if there is room. With no time it gets that of the last. The caller is the lane's only writer. Says whether it is
     /// time to try for a flush, which it is at each eighth from half full on.
     #[inline(always)]
-    pub fn push(&self, kind: Kind, time: u64, offset: u64, data: &[u8]) -> Option<bool> {
+    pub fn push(&self, kind: Kind, time: Option<u64>, offset: u64, data: &[u8]) -> Option<bool> {
         let (head, tail, len) = (self.head(), self.tail(), data.len() as u32);
         let next = head.after(len, self.queues.size);
         let load = next.load_since(tail);
         if load > self.queues.size {
             return None;
         }
-        let words = [time << 3 | kind as u64, offset << 16 | u64::from(len)];
+        let last_time = &self.counters.front.last_time;
+        time.inspect(|&time| last_time.store(time, Relaxed));
+        let words = [last_time.load(Relaxed) << 3 | kind as u64, offset << 16 | u64::from(len)];
         self.region.write_pair(self.queues.entry_at(head), words);
         self.region.write(self.queues.data_before(next, len), data);
         self.counters.front.head.store(next.into(), Release);
+        if kind.begins_round() {
+            self.counters.front.rounds.store(self.rounds() + 1, Release);
+        }
+        // Another processor has last read these lines, and takes long to give them up.
+        let ahead =
+            Mark { entries: next.entries.wrapping_add(16), bytes: next.bytes.wrapping_add(1024) };
+        prefetch::for_writing(self.region.get::<AtomicU8>(self.queues.entry_at(ahead)));
+        prefetch::for_writing(self.region.get::<AtomicU8>(self.queues.data_before(ahead, 0)));
         Some(load >= self.queues.size / 2 && (load ^ head.load_since(tail)) >= self.queues.size / 8)
+    }
+
+    #[inline]
+    pub fn rounds(&self) -> u64 {
+        self.counters.front.rounds.load(Acquire)
+    }
+
+    /// Whether a write starts where the last that was asked about ended.
+    #[inline]
+    pub fn follows_on(&self, offset: u64, len: u64) -> bool {
+        let last_end = &self.counters.front.last_end;
+        let follows_on = last_end.load(Relaxed) == offset;
+        last_end.store(offset + len, Relaxed);
+        follows_on
+    }
+
+    #[inline]
+    pub fn scatter(&self) -> &AtomicU64 {
+        &self.counters.back.scatter
     }
 
     /// The entries that are finished now.

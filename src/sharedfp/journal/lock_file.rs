@@ -50,6 +50,11 @@ impl LockFile {
         Ok(Self { path, serves_journal, state: Mutex::default(), is_hurried: false.into() })
     }
 
+    /// The number of its folder, which is equal in ranks that would lock the same file.
+    pub fn folder(&self) -> Option<u64> {
+        Some(portable::metadata(self.path.parent()?).ok()?.ino())
+    }
+
     /// Whether it can be made and locked.
     pub fn is_possible(&self) -> bool {
         /// The file systems that are known to have locks. Trying costs as much as an open.

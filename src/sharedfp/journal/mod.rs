@@ -11,7 +11,7 @@
 //! 1. By *round*. A collective write puts one entry in every lane, and those entries begin a round.
 //!    They come first in it, in rank order. No round is flushed until all ranks have begun it.
 //! 2. Within a round, by the time at which they were made. If a program makes sure that one write
-//!    comes before another, the first has the earlier time.
+//!    comes before another, the first has the earlier time. `lease.rs` says when an entry needs none.
 //!
 //! A flush reads the clock before it looks at the lanes, and leaves later entries alone. So it never
 //! takes an entry without all those that the program put before it.
@@ -29,14 +29,15 @@ mod batch;
 mod choice;
 mod disk;
 mod lane;
+mod lease;
 mod lock_file;
 mod node;
 mod spool;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use batch::{Batch, Flusher};
 use choice::Goal;
@@ -63,6 +64,9 @@ pub const MAX_SPOOLING_RANKS: u32 = 1024;
 /// How long a flush that no call of the program's waits for tries to get the flush lock.
 const UNATTENDED: WaitPolicy = WaitPolicy { timeout: Duration::from_secs(5), progress: None };
 
+/// How long a rank that is ending waits for the others to begin its last round.
+const LAST_ROUND: Duration = Duration::from_secs(3);
+
 enum Sharing {
     Node(Arc<Node>),
     /// With no lock file, only entries that have an offset can wait.
@@ -79,8 +83,6 @@ pub struct Journal {
     label: String,
     policy: WaitPolicy,
     generation: Generation,
-    /// Makes this rank's threads one flusher. It is never held in a wait for a round.
-    flusher: Mutex<()>,
     losses_reported: AtomicU32,
     is_finished: AtomicBool,
 }
@@ -129,10 +131,10 @@ impl Journal {
             label,
             policy: WaitPolicy { timeout: Duration::MAX, progress: Some(progress) },
             generation: Generation::current(),
-            flusher: Mutex::new(()),
             losses_reported: AtomicU32::new(0),
             is_finished: AtomicBool::new(false),
         });
+        lane::leases(journal.memory()).reset();
         exit::register(&journal);
         Ok(journal)
     }
@@ -184,9 +186,16 @@ impl Journal {
     pub fn push(&self, kind: Kind, offset: u64, data: &[u8]) -> Result<()> {
         self.check_process()?;
         let lane = self.lane(self.own);
-        let needs_time = !kind.begins_round() && matches!(self.sharing, Sharing::Node(_));
         loop {
-            match lane.push(kind, if needs_time { clock::now() } else { 0 }, offset, data) {
+            let (leases, len) = (lane::leases(self.memory()), data.len() as u64);
+            let time = match (kind, &self.sharing) {
+                (Kind::At, Sharing::Node(_)) => {
+                    leases.time_at(self.own, offset, len, || lane.follows_on(offset, len))
+                }
+                (Kind::Shared, Sharing::Node(_)) => Some(leases.time_anywhere()),
+                _ => None,
+            };
+            match lane.push(kind, time, offset, data) {
                 None => self.make_room(data.len())?,
                 Some(has_passed_mark) if has_passed_mark || self.is_finished.load(Relaxed) => {
                     return self.flush_if_free();
@@ -194,6 +203,19 @@ impl Journal {
                 Some(_) => return Ok(()),
             }
         }
+    }
+
+    /// Waits until every rank of the node has begun the round that this one has.
+    pub fn await_round(&self) -> Result<()> {
+        let rounds = self.lane(self.own).rounds();
+        self.wait_until(|| self.all_lanes().all(|lane| lane.rounds() >= rounds))
+    }
+
+    /// Whether this rank's records have lately been written one by one all the same. Asking starts anew.
+    #[inline]
+    pub fn is_scattered(&self) -> bool {
+        let lane = self.lane(self.own);
+        lane.scatter().load(Relaxed) >= batch::SCATTERED && lane.scatter().swap(0, Relaxed) > 0
     }
 
     #[inline]
@@ -246,6 +268,12 @@ impl Journal {
     pub fn report_loss(&self) -> Result<()> {
         let losses = &header(self.memory()).losses;
         losses.report(&self.losses_reported).context(|| format!("cannot write {}", self.label))
+    }
+
+    /// Whether that would fail.
+    #[inline]
+    pub fn has_loss(&self) -> bool {
+        header(self.memory()).losses.are_more_than(&self.losses_reported)
     }
 
     #[inline]
@@ -315,6 +343,21 @@ impl Journal {
         Ok(())
     }
 
+    /// A stock MPI would have waited for the other ranks to begin this one's last round. So this
+    /// gives them a moment, and then goes on without them.
+    fn flush_for_good(&self) -> Result<()> {
+        let start = Instant::now();
+        self.flush_once(Flusher::Last)?;
+        while !self.lane(self.own).is_empty() && start.elapsed() < LAST_ROUND {
+            thread::sleep(Duration::from_millis(5));
+            self.flush_once(Flusher::Last)?;
+        }
+        if !self.lane(self.own).is_empty() && matches!(self.sharing, Sharing::Node(_)) {
+            self.try_flush(Goal::Salvage, Flusher::Last, None)?;
+        }
+        Ok(())
+    }
+
     /// One flush that starts after this call does, if there is anything to flush.
     fn flush_once(&self, flusher: Flusher) -> Result<()> {
         let policy = if flusher == Flusher::Program { &self.policy } else { &UNATTENDED };
@@ -347,12 +390,12 @@ impl Journal {
         policy: &WaitPolicy,
         is_done: &dyn Fn() -> bool,
     ) -> Result<Option<u32>> {
-        let Sharing::Node(node) = &self.sharing else { return Ok(None) };
         let flush_lock = &header(self.memory()).flush_lock;
         let (mut backoff, _no_cancel) = (Backoff::new(policy), NoCancel::new());
         while let Some(holder) = flush_lock.holder().filter(|_| !is_done()) {
             if backoff.pause(|limit| flush_lock.sleep(holder, limit))? {
-                if !node.is_present(holder) {
+                if matches!(&self.sharing, Sharing::Node(node) if holder != self.own && !node.is_present(holder))
+                {
                     return Ok(Some(holder));
                 }
                 ensure!(!backoff.is_overdue(), Timeout, "rank {holder} is stopped in a flush");
@@ -363,15 +406,14 @@ impl Journal {
 
     /// Flushes, if the flush lock can be taken from `holder`.
     fn try_flush(&self, goal: Goal, flusher: Flusher, holder: Option<u32>) -> Result<bool> {
-        // A handler that calls `exit` would find the locks held by its own thread.
+        // A handler that calls `exit` would find the lock held by its own thread.
         let (_signals, _no_cancel) = (SignalsBlocked::new(), NoCancel::new());
-        let _one_thread = self.flusher.lock().unwrap_or_else(PoisonError::into_inner);
-        let (memory, own) = (self.memory(), self.own);
+        let (memory, own, header) = (self.memory(), self.own, header(self.memory()));
+        let Some(_held) = header.flush_lock.take(own, holder) else { return Ok(false) };
         let mut batch = Batch::new(memory, self.lanes, &self.disk, flusher);
         match &self.sharing {
             Sharing::Node(_) => {
-                let (header, lane) = (header(memory), self.lane(own));
-                let Some(_held) = header.flush_lock.take(own, holder) else { return Ok(false) };
+                let lane = self.lane(own);
                 if let Some((start, amount)) = holder.and_then(|dead| self.lane(dead).taken()) {
                     header.position.give_back(start, amount);
                 }
@@ -394,7 +436,7 @@ impl Finish for Journal {
     fn finish(&self) {
         if self.generation.is_current() {
             self.is_finished.store(true, Relaxed);
-            let flushed = self.flush_once(Flusher::Last);
+            let flushed = self.flush_for_good();
             let flushed = flushed.context(|| format!("cannot flush {}", self.label));
             if let Err(error) = flushed.and_then(|()| self.report_loss()) {
                 settings::print(format_args!("error: {error}"));

@@ -55,11 +55,13 @@ pub fn flush(
             }
             false => own..own + 1,
         };
+        // Of the entries up to here, those that stay start with a round. Later ones may not.
+        let head = lane.head();
         batch.choose(ranks.clone(), own, u64::MAX, Goal::All);
         batch.write(|amount| file.take(amount).ok());
         batch.release();
 
-        let head = lane.head();
+        let head = if lane.holds(head) { head } else { lane.tail() };
         let start = if lane.holds(spooled.head) { spooled.head } else { lane.tail() };
         for range in lane.ranges(start, head) {
             file.write_from(LANES + range.start as u64, batch.memory, range)?;

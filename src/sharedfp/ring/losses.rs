@@ -50,12 +50,20 @@ impl Losses {
         self.count.fetch_add(1, Release);
     }
 
+    #[inline]
+    pub fn are_more_than(&self, reported: &AtomicU32) -> bool {
+        self.count.load(Relaxed) != reported.load(Relaxed)
+    }
+
     /// Fails if there have been more losses than `reported`, which it brings up to date.
     #[inline]
     pub fn report(&self, reported: &AtomicU32) -> Result<()> {
+        if !self.are_more_than(reported) {
+            return Ok(());
+        }
         let count = self.count.load(Acquire);
         // The swap lets only one thread of a rank report it.
-        if reported.load(Relaxed) == count || reported.swap(count, Relaxed) == count {
+        if reported.swap(count, Relaxed) == count {
             return Ok(());
         }
         let cause = match self.os_error.load(Relaxed) {

@@ -18,6 +18,17 @@ pub enum Owner {
     Descriptor,
 }
 
+impl Owner {
+    /// Those that take a `flock64`: the one that does not wait, and the one that does.
+    fn commands(self) -> [i32; 2] {
+        match self {
+            Self::Process if cfg!(target_pointer_width = "32") => [13, 14],
+            Self::Process => [libc::F_SETLK, libc::F_SETLKW],
+            Self::Descriptor => [libc::F_OFD_SETLK, libc::F_OFD_SETLKW],
+        }
+    }
+}
+
 /// A lock, held.
 pub struct RangeLock<'a> {
     file: &'a File,
@@ -33,12 +44,25 @@ impl<'a> RangeLock<'a> {
         is_for_writing: bool,
         owner: Owner,
     ) -> io::Result<Self> {
-        // The commands that take a `flock64`.
-        let command = match owner {
-            Owner::Process if cfg!(target_pointer_width = "32") => 14,
-            Owner::Process => libc::F_SETLKW,
-            Owner::Descriptor => libc::F_OFD_SETLKW,
-        };
+        Self::request(file, range, is_for_writing, owner.commands()[1])
+    }
+
+    /// Fails if it would have to wait.
+    pub fn try_take(
+        file: &'a File,
+        range: Range<u64>,
+        is_for_writing: bool,
+        owner: Owner,
+    ) -> io::Result<Self> {
+        Self::request(file, range, is_for_writing, owner.commands()[0])
+    }
+
+    fn request(
+        file: &'a File,
+        range: Range<u64>,
+        is_for_writing: bool,
+        command: i32,
+    ) -> io::Result<Self> {
         let kind = if is_for_writing { libc::F_WRLCK } else { libc::F_RDLCK };
         let [start, end] = [range.start, range.end].map(|end| end.try_into().unwrap_or(i64::MAX));
         let range = start..end;

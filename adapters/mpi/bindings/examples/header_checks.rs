@@ -16,6 +16,7 @@ fn main() {
     for kind in ["Comm", "Datatype", "Errhandler", "Info", "Op", "Request", "Win"] {
         checks.push(format!("sizeof(MPI_{kind}) == sizeof({width})"));
     }
+    checks.extend(abi.errors_abort().map(|value| format!("(intptr_t)MPI_ERRORS_ABORT == {value}")));
     for (name, values) in CONSTANTS {
         checks.push(format!("(long long)(intptr_t){name} == {}", values[abi as usize]));
     }

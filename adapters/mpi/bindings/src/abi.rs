@@ -40,6 +40,11 @@ impl Abi {
         ["Open MPI", "MPICH", "MPI-5"][self as usize]
     }
 
+    /// `MPI_ERRORS_ABORT`, where that is a number.
+    pub fn errors_abort(self) -> Option<Handle> {
+        [None, Some(0x5400_0003), Some(0x142)][self as usize]
+    }
+
     /// Whether its handles, but for files, are `int`s and not pointers.
     #[inline]
     pub fn has_narrow_handles(self) -> bool {

@@ -53,10 +53,12 @@ functions! {
         Allreduce(Bytes, Bytes, c_int, Handle, Handle, Handle);
         Comm_call_errhandler(Handle, c_int);
         Comm_create_errhandler(Callback, Made);
+        Comm_create_keyval(Callback, Callback, Int, Bytes);
         Comm_dup(Handle, Made);
         Comm_free(Made);
         Comm_get_errhandler(Handle, Made);
         Comm_rank(Handle, Int);
+        Comm_set_attr(Handle, c_int, Bytes);
         Comm_set_errhandler(Handle, Handle);
         Comm_size(Handle, Int);
         Comm_split(Handle, c_int, c_int, Made);

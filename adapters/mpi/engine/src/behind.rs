@@ -1,11 +1,11 @@
 //! Write-behind for one open file.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use mapmoor::internal::{Journal, Kind, MAX_OFFSET, Mode, Timer, print};
 
-use crate::error::Outcome;
+use crate::error::{Outcome, decode, encode};
 use crate::payoff::Payoff;
 use crate::team::Team;
 
@@ -27,6 +27,8 @@ pub struct Behind {
     writer: Option<Mutex<()>>,
     /// Whether a record may be waiting that will move the shared pointer.
     has_unplaced: AtomicBool,
+    /// A loss that this rank has reported, and that those of other nodes have not heard of.
+    untold_loss: AtomicU64,
 }
 
 /// The right to add entries.
@@ -43,9 +45,9 @@ impl Behind {
         reach: Reach,
         has_threads: bool,
     ) -> Self {
-        let (payoff, has_unplaced) = Default::default();
+        let (payoff, has_unplaced, untold_loss) = Default::default();
         let writer = has_threads.then(Mutex::default);
-        Self { _timers: timers, journal, mode, reach, payoff, writer, has_unplaced }
+        Self { _timers: timers, journal, mode, reach, payoff, writer, has_unplaced, untold_loss }
     }
 
     #[inline]
@@ -60,9 +62,16 @@ impl Behind {
         self.journal.takes(len) && offset <= MAX_OFFSET
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn holds_independent(&self) -> bool {
+        if self.journal.is_scattered() {
+            self.payoff.note_scatter();
+        }
         self.payoff.holds_independent()
+    }
+
+    pub fn has_threads(&self) -> bool {
+        self.writer.is_some()
     }
 
     /// [`Self::holds_collective`], if that is true with no vote. Otherwise the call does not count.
@@ -103,23 +112,37 @@ impl Behind {
     }
 
     /// Fails if records were lost since this last failed.
-    #[inline]
+    #[inline(always)]
     pub fn report_loss(&self) -> Outcome {
+        if self.journal.has_loss() { self.print_loss() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn print_loss(&self) -> Outcome {
         // Printed, since many programs never look at what a write returns.
         let report = self.journal.report_loss();
-        Ok(report.inspect_err(|error| print(format_args!("mpi: error: {error}")))?)
+        let report = report.inspect_err(|error| print(format_args!("mpi: error: {error}")));
+        let outcome = report.map_err(Into::into);
+        self.untold_loss.fetch_max(encode(&outcome), Relaxed);
+        outcome
+    }
+
+    pub fn take_untold_loss(&self) -> Outcome {
+        decode(self.untold_loss.swap(0, Relaxed))
     }
 }
 
 impl Writer<'_> {
     #[inline(always)]
     pub fn push(&self, kind: Kind, offset: u64, data: &[u8]) -> Outcome {
-        let Behind { journal, has_unplaced, .. } = self.behind;
+        let Behind { journal, has_unplaced, mode, .. } = self.behind;
         if kind.needs_place() {
             has_unplaced.store(true, Relaxed);
         }
         journal.push(kind, offset, data)?;
-        if kind == Kind::Ordered {
+        if kind == Kind::Ordered && *mode == Mode::On {
+            journal.await_round()?;
+        } else if kind == Kind::Ordered {
             journal.keep_up()?;
         }
         self.behind.report_loss()

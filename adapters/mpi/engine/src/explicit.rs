@@ -54,6 +54,15 @@ impl File {
     ) -> Option<Outcome<u64>> {
         let behind = self.holding().filter(|behind| behind.mode > Mode::On)?;
         match (call, self.are_views_plain.load(Relaxed)) {
+            // Another thread may be moving the host's pointer.
+            (Call::Independent, _)
+                if behind.has_threads() && matches!(place, Place::Individual) =>
+            {
+                None
+            }
+            (Call::Independent, _) if !behind.holds_independent() => {
+                self.write_direct(behind, host, place, data)
+            }
             (Call::Independent, _) => self.hold(behind, host, Kind::At, place, data),
             (Call::Collective, true) => match behind.holds_collective(&self.team) {
                 Ok(true) => Some(self.write_in_round(behind, host, place, data)),
@@ -80,15 +89,8 @@ impl File {
     }
 
     #[inline(always)]
-    fn check<H: Host>(
-        &self,
-        host: &H,
-        view: &View,
-        place: Place,
-        data: &H::Data,
-    ) -> Outcome<Write> {
+    fn check<H: Host>(&self, host: &H, place: Place, data: &H::Data) -> Outcome<Write> {
         let len = data.size()?;
-        require(view.fits(len), Class::Type)?;
         let index = match (place, self.individual.load(Relaxed)) {
             (Place::At(index), _) => index.try_into().map_err(|_| Class::Arg)?,
             (Place::Individual, WITH_HOST) => host.position()?,
@@ -114,9 +116,8 @@ impl File {
         place: Place,
         data: &H::Data,
     ) -> Option<(Write, u64)> {
-        let view = Some(self.view()).filter(|view| !view.is_external32)?;
-        let write =
-            self.check(host, &view, place, data).ok().filter(|it| behind.takes(0, it.len))?;
+        let (view, write) = (self.view(), self.check(host, place, data).ok()?);
+        (!view.is_external32 && behind.takes(0, write.len) && view.fits(write.len)).then_some(())?;
         let offset = view.run(host, write.index, write.len)?;
         behind.takes(offset, write.len).then_some((write, offset))
     }
@@ -131,11 +132,30 @@ impl File {
         data: &H::Data,
     ) -> Option<Outcome<u64>> {
         let writer = behind.writer();
-        (kind.begins_round() || behind.holds_independent()).then_some(())?;
         let (write, offset) = self.locate(behind, host, place, data)?;
-        let pushed = data.with_bytes(|bytes| writer.push(kind, offset, bytes))?;
+        let pushed = data.with_bytes(
+            #[inline(always)]
+            |bytes| writer.push(kind, offset, bytes),
+        )?;
         self.move_pointer(&self.view(), place, write);
         Some(pushed.map(|()| write.len))
+    }
+
+    /// While holding does not pay, this still saves the host's own costs.
+    #[inline(never)]
+    fn write_direct<H: Host>(
+        &self,
+        behind: &Behind,
+        host: &H,
+        place: Place,
+        data: &H::Data,
+    ) -> Option<Outcome<u64>> {
+        let ((write, offset), disk) =
+            (self.locate(behind, host, place, data)?, self.disk.as_ref()?);
+        let written =
+            data.with_bytes(|bytes| self.flush().and_then(|()| Ok(disk.write(offset, bytes)?)))?;
+        self.move_pointer(&self.view(), place, write);
+        Some(written.map(|()| write.len))
     }
 
     #[inline(always)]
@@ -152,6 +172,7 @@ impl File {
         })
     }
 
+    #[inline(never)]
     fn hold_if_all_can<H: Host>(
         &self,
         behind: &Behind,
@@ -171,7 +192,7 @@ impl File {
     #[cold]
     fn write_alone<H: Host>(&self, host: &H, place: Place, data: &H::Data) -> Outcome<u64> {
         let view = self.view();
-        let write = self.check(host, &view, place, data)?;
+        let write = self.check(host, place, data)?;
         self.flush()?;
         self.move_pointer(&view, place, write);
         let moved = host.transfer(Direction::Write, write.index, Payload::Data(data))?;

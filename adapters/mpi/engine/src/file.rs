@@ -188,7 +188,10 @@ impl File {
 
     /// Every rank hears of any rank's loss. Collective.
     fn flush_together(&self) -> Outcome {
-        let flushed = self.team.all_succeed(self.flush().and(self.report_loss()));
+        let own = self.flush().and(self.report_loss());
+        let apart = self.behind.as_ref().filter(|_| self.team.holder() != Holder::SharedMemory);
+        let flushed =
+            self.team.all_succeed(own.and(apart.map_or(Ok(()), Behind::take_untold_loss)));
         // On one node, it may have been counted since this rank looked.
         flushed.and(self.report_loss())
     }

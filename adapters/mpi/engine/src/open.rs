@@ -130,7 +130,7 @@ impl Process {
                 bad,
                 mode as i64,
                 has_lanes.into(),
-                twin.is_some().into(),
+                twin.as_ref().is_some_and(|twin| twin.mode.max(mode) > Mode::On).into(),
                 if has_lanes {
                     internal::clock_identity().map_or(-1, |id| (id >> 1) as i64)
                 } else {
@@ -158,7 +158,7 @@ impl Process {
         let twin = twin.map_or_else(Weak::new, |twin| twin.journal.clone());
         let _ = twin.upgrade().map(|journal| journal.flush());
 
-        let can_hold = *lanes.start() == 1 && (mode == Mode::On || *twins.end() == 0);
+        let can_hold = *lanes.start() == 1 && *twins.end() == 0;
         let near = match spare.filter(|_| unanimous(&spares)) {
             Some((node, id)) => Some(Team::Near(node, id)),
             None if unanimous(&node) && place.1 <= shm::MAX_RANKS => {
@@ -201,11 +201,13 @@ impl Process {
         let is_first = comm.place().0 == 0;
         let id = if is_first { internal::random().ok() } else { Some(0) };
         let beside = |id| LockFile::beside(path, id, has_journal).ok();
-        let can_lock = id.and_then(beside).is_some_and(|file| !is_first || file.is_possible());
+        let file = id.and_then(beside).filter(|file| !is_first || file.is_possible());
+        // Ranks may reach one file through different folders.
+        let folder = file.and_then(|file| file.folder()).map_or(-1, |it| it as i64 & i64::MAX);
         let ([high, low], has_room) = (halves(id), self.has_room_for_window());
-        let [high, low, can_lock, user, has_room] =
-            survey(comm, [high, low, can_lock.into(), internal::user().into(), has_room.into()])?;
-        let counter = if *can_lock.start() == 1 && unanimous(&user) {
+        let [high, low, folder, user, has_room] =
+            survey(comm, [high, low, folder, internal::user().into(), has_room.into()])?;
+        let counter = if *folder.start() >= 0 && unanimous(&folder) && unanimous(&user) {
             let file = beside(join(&high, &low)).ok_or(Failure::Own(Class::Io))?;
             Some(Counter::LockFile(Arc::new(file)))
         } else if *has_room.start() == 1 {
@@ -325,7 +327,9 @@ impl Prepared {
         }
         let (disk, behind) = (disk.filter(|_| lack < 2), behind.filter(|_| lack == 0));
         let journal = behind.as_ref().map_or_else(Weak::new, |it| Arc::downgrade(&it.journal));
-        let listed = self.process.add_file(Opened { identity: path.and_then(identity), journal });
+        let mode = behind.as_ref().map_or(Mode::Off, |behind| behind.mode);
+        let listed =
+            self.process.add_file(Opened { identity: path.and_then(identity), journal, mode });
         let Self { process, team, access, twin, modes: (asked, _), .. } = self;
         Ok(File::new(process, team, access, (asked, behind), disk, (listed, twin)))
     }

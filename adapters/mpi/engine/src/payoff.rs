@@ -40,6 +40,12 @@ impl Payoff {
         }
     }
 
+    /// For records that a flush could not join. A try costs a whole lane of them, so the rest is long.
+    #[cold]
+    pub fn note_scatter(&self) {
+        self.resting.store(32 * REST, Relaxed);
+    }
+
     /// Whether to hold the next independent write.
     #[inline]
     pub fn holds_independent(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use mapmoor::internal::{Journal, Node};
+use mapmoor::internal::{Journal, Mode, Node};
 
 use crate::channel::Channel;
 
@@ -21,6 +21,8 @@ pub type Identity = (u64, u64);
 pub struct Opened {
     pub identity: Option<Identity>,
     pub journal: Weak<Journal>,
+    /// The write-behind that is in force.
+    pub mode: Mode,
 }
 
 /// A front end has one.
@@ -124,6 +126,6 @@ impl Process {
         let state = self.state();
         let twins =
             state.files.iter().filter_map(Weak::upgrade).filter(|it| it.identity == identity);
-        twins.max_by_key(|twin| twin.journal.strong_count())
+        twins.max_by_key(|twin| twin.mode)
     }
 }

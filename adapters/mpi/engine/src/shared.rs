@@ -51,17 +51,22 @@ impl File {
     pub fn hold_shared(&self, is_ordered: bool, data: &impl Data) -> Option<Outcome<u64>> {
         let (behind, view) = (self.holding().filter(|it| it.reach.shared)?, self.view());
         let (Shape::Solid(start), false) = (view.shape, view.is_external32) else { return None };
-        let len = data.size().ok().filter(|&len| behind.takes(start, len) && view.fits(len))?;
+        let len = data.size().ok()?;
+        (behind.takes(start, len) && view.fits(len)).then_some(())?;
         let writer = behind.writer();
-        data.with_bytes(|bytes| {
-            let kind = match is_ordered {
-                true => {
-                    (behind.reach.ordered && behind.holds_without_vote()).then_some(Kind::Ordered)
-                }
-                false => behind.holds_independent().then_some(Kind::Shared),
-            };
-            Some(writer.push(kind?, start, bytes).map(|()| len))
-        })?
+        data.with_bytes(
+            #[inline(always)]
+            |bytes| {
+                let pushed = match is_ordered {
+                    true if behind.reach.ordered && behind.holds_without_vote() => {
+                        writer.push(Kind::Ordered, start, bytes)
+                    }
+                    false if behind.holds_independent() => writer.push(Kind::Shared, start, bytes),
+                    _ => return None,
+                };
+                Some(pushed.map(|()| len))
+            },
+        )?
     }
 
     /// Reads or writes at the shared pointer, and gives the bytes moved, as they are in memory. An

@@ -62,7 +62,8 @@ impl Channel {
 
 impl Sender {
     fn send(&self, number: u64) -> Result<()> {
-        self.0.loan_slice_uninit(self.2)?.write_from_fn(|_| number).send()?;
+        // It gives the number of subscribers that it has reached.
+        while self.0.loan_slice_uninit(self.2)?.write_from_fn(|_| number).send()? == 0 {}
         self.1.as_ref().map(Notifier::notify).transpose()?;
         Ok(())
     }
@@ -104,6 +105,8 @@ fn main() -> Result<()> {
 
     if !parent.is_empty() {
         let (receiver, sender) = (there.receiver(is_echo)?, back.sender(is_echo, size)?);
+        // The first message says that both ends are connected.
+        receiver.receive(u64::MAX)?;
         for number in 0..2 * count {
             if is_echo {
                 receiver.receive(number)?;
@@ -116,6 +119,7 @@ fn main() -> Result<()> {
     let receiver = back.receiver(is_echo)?;
     let mut child = Command::new(env::current_exe()?).args(&arguments).arg(id).spawn()?;
     let (sender, mut start) = (there.sender(is_echo, size)?, Instant::now());
+    sender.send(u64::MAX)?;
     for number in 0..2 * count {
         if number == count {
             start = Instant::now();
