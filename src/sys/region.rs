@@ -57,7 +57,7 @@ impl Region {
     }
 
     /// The address of the `len` bytes at `offset`.
-    #[inline]
+    #[inline(always)]
     pub fn at(&self, offset: usize, len: usize) -> NonNull<u8> {
         assert!(offset <= self.len && len <= self.len - offset, "a range outside its mapping");
         // SAFETY: the offset is inside the mapping, or at its end.
@@ -72,7 +72,7 @@ impl Region {
         unsafe { racy_copy(from.as_ptr(), into.as_mut_ptr(), into.len()) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(&self, offset: usize, from: &[u8]) {
         assert!(self.writable);
         // SAFETY: both ranges are in bounds.
@@ -80,19 +80,19 @@ impl Region {
     }
 
     /// The two little-endian words at `offset`, which is aligned for them.
-    #[inline]
+    #[inline(always)]
     pub fn read_pair(&self, offset: usize) -> [u64; 2] {
         self.get::<[AtomicU64; 2]>(offset).each_ref().map(|word| u64::from_le(word.load(Relaxed)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write_pair(&self, offset: usize, values: [u64; 2]) {
         let words = self.get::<[AtomicU64; 2]>(offset);
         words.iter().zip(values).for_each(|(word, value)| word.store(value.to_le(), Relaxed));
     }
 
     /// The `count` values at `offset`.
-    #[inline]
+    #[inline(always)]
     pub fn slice<T: Atomics>(&self, offset: usize, count: usize) -> &[T] {
         let first = self.at(offset, size_of::<T>().saturating_mul(count)).cast::<T>();
         assert!(self.writable && first.is_aligned());
@@ -101,7 +101,7 @@ impl Region {
     }
 
     /// The value at `offset`.
-    #[inline]
+    #[inline(always)]
     pub fn get<T: Atomics>(&self, offset: usize) -> &T {
         &self.slice(offset, 1)[0]
     }

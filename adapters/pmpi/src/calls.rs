@@ -83,7 +83,7 @@ unsafe fn simply<'a>(
 }
 
 /// A call of the host's that needs the file to be current, and perhaps its individual pointer.
-#[inline]
+#[inline(never)]
 pub unsafe fn flush_first(mpi: Mpi, handle: Handle, place: Place) -> Option<c_int> {
     let prepare = |taken: &Taken, host: &HostFile<'_>| {
         let flushed = taken.file.flush();
@@ -99,7 +99,7 @@ pub unsafe fn flush_first(mpi: Mpi, handle: Handle, place: Place) -> Option<c_in
     }
 }
 
-#[inline(never)]
+#[inline(always)]
 pub unsafe fn write(
     mpi: Mpi,
     handle: Handle,
@@ -110,17 +110,22 @@ pub unsafe fn write(
 ) -> Option<c_int> {
     // SAFETY: see the top of the file.
     unsafe {
-        let write = |taken: &Taken, host: &_| {
-            if reply.is_missing() { None } else { taken.file.write(host, call, place, &data) }
-        };
-        match files::with(mpi, handle, write)? {
+        let written = files::with(
+            mpi,
+            handle,
+            #[inline(always)]
+            |taken, host| {
+                if reply.is_missing() { None } else { taken.file.write(host, call, place, &data) }
+            },
+        );
+        match written? {
             Some(written) => Some(reply.give(mpi, handle, written.map(Started::Done))),
             None => flush_first(mpi, handle, place),
         }
     }
 }
 
-#[inline(never)]
+#[inline(always)]
 pub unsafe fn shared(
     mpi: Mpi,
     handle: Handle,
@@ -129,23 +134,42 @@ pub unsafe fn shared(
     data: Buffer<'_>,
     reply: Reply,
 ) -> Option<c_int> {
-    let transfer = |taken: &Taken, host: &_| {
-        let file = &taken.file;
-        let held = if way == Direction::Write { file.hold_shared(is_ordered, &data) } else { None };
-        held.map(|outcome| outcome.map(Started::Done)).unwrap_or_else(|| {
-            let _no_cancel = NoCancel::new();
-            match reply {
-                Reply::Status(_) => file.transfer(host, way, is_ordered, &data).map(Started::Done),
-                Reply::Request(_) => file.start(host, way, &data),
+    // SAFETY: see the top of the file.
+    unsafe {
+        if way == Direction::Write && !reply.is_missing() {
+            let held = files::with(
+                mpi,
+                handle,
+                #[inline(always)]
+                |taken, _| taken.file.hold_shared(is_ordered, &data),
+            );
+            if let Some(held) = held? {
+                return Some(reply.give(mpi, handle, held.map(Started::Done)));
             }
-        })
+        }
+        shared_now(mpi, handle, way, is_ordered, data, reply)
+    }
+}
+
+#[inline(never)]
+unsafe fn shared_now(
+    mpi: Mpi,
+    handle: Handle,
+    way: Direction,
+    is_ordered: bool,
+    data: Buffer<'_>,
+    reply: Reply,
+) -> Option<c_int> {
+    let transfer = |Taken { file, .. }: &Taken, host: &_| match reply {
+        Reply::Status(_) => file.transfer(host, way, is_ordered, &data).map(Started::Done),
+        Reply::Request(_) => file.start(host, way, &data),
     };
     // SAFETY: see the top of the file.
     unsafe {
         if reply.is_missing() {
             return simply(mpi, handle, |_, _| Err(Class::Request.into()));
         }
-        files::with(mpi, handle, transfer).map(|outcome| reply.give(mpi, handle, outcome))
+        on_file(mpi, handle, transfer).map(|outcome| reply.give(mpi, handle, outcome))
     }
 }
 

@@ -140,7 +140,7 @@ impl Next {
 
     /// The library, if the layer is to take this call. A profiling tool that comes after the layer
     /// and wraps the `MPI_` name must go first; it comes back through the `PMPI_` name.
-    #[inline]
+    #[inline(always)]
     pub fn library(&self) -> Option<&'static Library> {
         *self.library.get_or_init(|| {
             let profiled =

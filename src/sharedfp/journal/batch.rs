@@ -192,22 +192,21 @@ impl<'a> Batch<'a> {
         pieces.clear();
         for &(rank, mut entries, _) in lanes.iter() {
             let (mut round, mut latest) = (0, u64::from(MAX_RANKS));
-            let mut last: Option<Piece> = None;
+            // Where the last piece ends, in the file and in the lane.
+            let mut end = (u64::MAX, 0);
             while let Some(entry) = entries.next(self.memory) {
-                if let Some(last) = last.as_mut().filter(|_| joins) {
-                    if (last.end(), last.at + last.len) == (entry.offset, entry.at) {
-                        last.len += entry.len;
-                        continue;
-                    }
+                let follows_on = mem::replace(&mut end, (entry.end(), entry.at + entry.len))
+                    == (entry.offset, entry.at);
+                if let Some(last) = pieces.last_mut().filter(|_| joins && follows_on) {
+                    last.len += entry.len;
+                    continue;
                 }
                 latest = entry.time.max(latest + 1);
                 round += u32::from(entry.kind.begins_round());
                 let time = if entry.kind.begins_round() { rank.into() } else { latest };
                 let (offset, at, len, kind) = (entry.offset, entry.at, entry.len, entry.kind);
-                let piece = Piece { offset, time, round, at, len, rank: rank as u16, kind };
-                pieces.extend(last.replace(piece));
+                pieces.push(Piece { offset, time, round, at, len, rank: rank as u16, kind });
             }
-            pieces.extend(last);
         }
     }
 

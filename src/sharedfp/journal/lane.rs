@@ -95,7 +95,7 @@ shared_struct! {
 
 const LEASES: usize = size_of::<Header>().next_multiple_of(128);
 
-#[inline]
+#[inline(always)]
 pub fn leases(region: &Region) -> &Leases {
     region.get(LEASES)
 }
@@ -146,7 +146,7 @@ impl Lanes {
         self.entries_of(self.count)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get<'a>(&self, region: &'a Region, rank: u32) -> Lane<'a> {
         let (counters, start) = (region.get(Self::counters_of(rank)), self.entries_of(rank));
         Lane { counters, region, queues: Queues { start, size: self.size } }
@@ -286,7 +286,7 @@ impl Lane<'_> {
     }
 
     /// Whether a write starts where the last that was asked about ended.
-    #[inline]
+    #[inline(always)]
     pub fn follows_on(&self, offset: u64, len: u64) -> bool {
         let last_end = &self.counters.front.last_end;
         let follows_on = last_end.load(Relaxed) == offset;
@@ -418,12 +418,13 @@ impl Entries {
     #[inline(always)]
     pub fn next(&mut self, memory: &Region) -> Option<Entry> {
         use Kind::*;
+        static KINDS: [Kind; 8] = [At, Shared, Collective, Ordered, Claim, At, At, At];
         if self.count() == 0 {
             return None;
         }
         let queues = self.queues;
         let [first, second] = memory.read_pair(queues.entry_at(self.at));
-        let kind = [At, Shared, Collective, Ordered, Claim, At, At, At][first as usize & 7];
+        let kind = KINDS[first as usize & 7];
         let len = u32::from(second as u16).min(queues.size);
         self.at = self.at.after(len, queues.size);
         let at = queues.data_before(self.at, len) as u32;

@@ -163,7 +163,7 @@ impl Journal {
         len < (self.lanes.size() as u64 / 4).min(64 << 10)
     }
 
-    #[inline]
+    #[inline(always)]
     fn memory(&self) -> &Region {
         match &self.sharing {
             Sharing::Node(node) => node.memory(),
@@ -171,7 +171,7 @@ impl Journal {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn lane(&self, rank: u32) -> Lane<'_> {
         self.lanes.get(self.memory(), rank)
     }
@@ -212,13 +212,13 @@ impl Journal {
     }
 
     /// Whether this rank's records have lately been written one by one all the same. Asking starts anew.
-    #[inline]
+    #[inline(always)]
     pub fn is_scattered(&self) -> bool {
         let lane = self.lane(self.own);
         lane.scatter().load(Relaxed) >= batch::SCATTERED && lane.scatter().swap(0, Relaxed) > 0
     }
 
-    #[inline]
+    #[inline(always)]
     fn check_process(&self) -> Result<()> {
         let is_the_rank = self.generation.is_current();
         ensure!(is_the_rank, Denied, "a forked child cannot act as its parent's rank");
@@ -247,7 +247,7 @@ impl Journal {
     }
 
     /// Hands this rank's entries to the other nodes, if one of their ranks is known to wait for them.
-    #[inline]
+    #[inline(always)]
     pub fn keep_up(&self) -> Result<()> {
         match &self.sharing {
             Sharing::Apart(_, Some(lock_file)) if lock_file.is_hurried() => {
@@ -271,7 +271,7 @@ impl Journal {
     }
 
     /// Whether that would fail.
-    #[inline]
+    #[inline(always)]
     pub fn has_loss(&self) -> bool {
         header(self.memory()).losses.are_more_than(&self.losses_reported)
     }

@@ -62,7 +62,7 @@ impl<'a> Buffer<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn datatype(&self) -> Outcome<Datatype<'a>> {
         if self.datatype == 0 || self.datatype == self.mpi.object.MPI_DATATYPE_NULL {
             return Err(Class::Type.into());

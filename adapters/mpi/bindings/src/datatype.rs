@@ -37,7 +37,7 @@ impl<'a> Datatype<'a> {
     }
 
     /// Its size, if it is predefined and without padding: an array of it is its own bytes, in order.
-    #[inline]
+    #[inline(always)]
     pub fn raw_size(self) -> Option<u64> {
         let handle = self.handle as u64;
         let entry = &RAW[(handle.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58) as usize];

@@ -37,13 +37,13 @@ pub fn look_for_gpus() {
 }
 
 /// Judges by the first byte and the last: a buffer is in one kind of memory.
-#[inline]
+#[inline(always)]
 pub fn is_readable(first: usize, last: usize) -> bool {
     let (first, last) = (first / PAGE, last / PAGE);
     page_is_readable(first) && (last == first || page_is_readable(last))
 }
 
-#[inline]
+#[inline(always)]
 fn page_is_readable(page: usize) -> bool {
     let entry = &KNOWN[page % KNOWN.len()];
     page != 0 && (entry.load(Relaxed) == page || ask(page, entry))

@@ -50,14 +50,14 @@ impl Behind {
         Self { _timers: timers, journal, mode, reach, payoff, writer, has_unplaced, untold_loss }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn writer(&self) -> Writer<'_> {
         let lock = |mutex| Mutex::lock(mutex).unwrap_or_else(PoisonError::into_inner);
         Writer { behind: self, _alone: self.writer.as_ref().map(lock) }
     }
 
     /// Whether a record of this size and offset can be an entry.
-    #[inline]
+    #[inline(always)]
     pub fn takes(&self, offset: u64, len: u64) -> bool {
         self.journal.takes(len) && offset <= MAX_OFFSET
     }
@@ -81,7 +81,7 @@ impl Behind {
     }
 
     /// Whether this collective write begins a round. The answer is the same in all ranks.
-    #[inline]
+    #[inline(always)]
     pub fn holds_collective(&self, team: &Team) -> Outcome<bool> {
         self.payoff.holds_collective(|is_poor| {
             let flushed = self.journal.flush();

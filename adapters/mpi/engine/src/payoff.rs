@@ -47,7 +47,7 @@ impl Payoff {
     }
 
     /// Whether to hold the next independent write.
-    #[inline]
+    #[inline(always)]
     pub fn holds_independent(&self) -> bool {
         let resting = self.resting.load(Relaxed);
         if resting > 0 {
@@ -58,7 +58,7 @@ impl Payoff {
 
     /// Whether to hold the next collective write. At the end of a term, `vote` is told whether it
     /// went poorly here, and says whether it did in any rank.
-    #[inline]
+    #[inline(always)]
     pub fn holds_collective<E>(
         &self,
         vote: impl FnOnce(bool) -> Result<bool, E>,

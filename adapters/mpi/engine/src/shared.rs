@@ -71,6 +71,7 @@ impl File {
 
     /// Reads or writes at the shared pointer, and gives the bytes moved, as they are in memory. An
     /// ordered call is collective, and goes in rank order.
+    #[inline(never)]
     pub fn transfer<H: Host>(
         &self,
         host: &H,

@@ -37,7 +37,7 @@ impl View {
         Self { shape: Shape::Solid(0), etype_size: 1, is_external32: false, is_resized: false };
 
     /// Whether `amount` bytes are whole etypes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fits(&self, amount: u64) -> bool {
         // A division would be a good part of the cost of a small record.
         match self.etype_size.is_power_of_two() {
@@ -56,7 +56,7 @@ impl View {
     }
 
     /// Where `amount` bytes from an etype on start in the file, if there is no hole between them.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn run(&self, host: &impl Host, index: u64, amount: u64) -> Option<u64> {
         match self.shape {
             Shape::Solid(start) => index.checked_mul(self.etype_size)?.checked_add(start),
@@ -112,7 +112,7 @@ impl CurrentView {
         self.flags.store(flags, Relaxed);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self) -> View {
         let flags = self.flags.load(Relaxed);
         let shape = match flags & 3 {
