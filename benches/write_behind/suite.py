@@ -85,7 +85,7 @@ class Job:
 
 def compare(title: str, ours: Contender, *others: Contender) -> Comparison:
     # Each sample is itself the median of three runs, after a warm-up.
-    return Comparison(title, "MB/s", ours, others, True, rounds=3, warm_ups=0)
+    return Comparison(title, "MB/s", ours, others, True, rounds=5, warm_ups=0)
 
 
 def one_node(job: Job) -> Iterator[Comparison]:
@@ -102,8 +102,11 @@ def one_node(job: Job) -> Iterator[Comparison]:
         yield against_all(way, 4 * KIB, (64 * MIB, 64 * MIB), 2.5)
     for way in ("at", "shared"):
         yield against_all(way, MIB, (128 * MIB, 128 * MIB), 0.95)
-    for way in ("scattered", "reread"):
-        yield against_all(way, 64, (4 * MIB, 4 * MIB), 0.95)
+    yield against_all("scattered", 64, (4 * MIB, 4 * MIB), 0.95)
+    # The host does the reading, so here mapmoor runs under each.
+    for mpi, name in STOCK.items():
+        ours, stock = job.ours("reread", 64, MIB, mpi=mpi), job.stock("reread", 64, MIB, 0.95, mpi)
+        yield compare(f"64 B {CALLS['reread']}, {name[6:]}", ours, stock)
 
 
 def variations(job: Job) -> Iterator[Comparison]:

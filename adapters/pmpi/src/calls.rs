@@ -9,7 +9,7 @@ use std::sync::PoisonError;
 
 use mapmoor::internal::NoCancel;
 use mapmoor_mpi::{Buffer, Datatype, Handle, Library, Status};
-use mapmoor_mpi_io::{Call, Class, Direction, File, Mode, Outcome, Place, Started, Whence};
+use mapmoor_mpi_io::{Call, Class, Direction, File, Intent, Mode, Outcome, Place, Started, Whence};
 
 use crate::files::{self, Taken, raise};
 use crate::host_file::HostFile;
@@ -222,7 +222,7 @@ pub unsafe fn set_view(
 ) -> Option<c_int> {
     let ([etype, filetype, info], numbers) =
         ([etype, filetype, info].map(|it| mpi.handle(it)), &mpi.constant);
-    // SAFETY: see the top of the file. The types are looked into only once the host has taken them.
+    // SAFETY: see the top of the file.
     unsafe {
         let is_native = !representation.is_null() && CStr::from_ptr(representation) == c"native";
         let set = |taken: &Taken, host: &HostFile<'_>| {
@@ -232,8 +232,15 @@ pub unsafe fn set_view(
             }
             let plain = is_native.then_some((displacement, [etype, filetype, info]));
             let last = || taken.view.lock().unwrap_or_else(PoisonError::into_inner);
-            let is_unchanged = plain.is_some() && plain == *last();
-            taken.file.set_view(host, is_unchanged, || {
+            let is_type = |it| it != 0 && it != mpi.object.MPI_DATATYPE_NULL;
+            let intent = match plain {
+                Some(_) if plain == *last() => Intent::Unchanged,
+                Some(_) if is_type(filetype) && Datatype::new(mpi, filetype).is_dense() => {
+                    Intent::Plain
+                }
+                _ => Intent::Other,
+            };
+            taken.file.set_view(host, intent, || {
                 Library::check((mpi.call.File_set_view)(
                     handle,
                     displacement,

@@ -60,6 +60,7 @@ fn last_use_of_mpi() {
         let _ = taken.file.flush();
         taken.file.free_window();
     }
+    PROCESS.release();
 }
 
 pub fn finalize(mpi: &Library, host: &dyn Fn() -> c_int) -> c_int {
@@ -67,7 +68,6 @@ pub fn finalize(mpi: &Library, host: &dyn Fn() -> c_int) -> c_int {
     PROCESS.flush_what_is_ready();
     let code = host();
     PROCESS.flush_what_is_ready();
-    PROCESS.release();
     let mut lost = Ok(());
     for taken in files::all().values() {
         lost = lost.and(taken.file.report_loss());

@@ -77,7 +77,7 @@ impl<'a> Datatype<'a> {
     }
 
     /// Whether copies of it cover every byte from 0, in any order.
-    fn is_dense(self) -> bool {
+    pub fn is_dense(self) -> bool {
         let all = 0..self.size() as i64;
         !all.is_empty() && self.span() == (all.clone(), all)
     }

@@ -36,6 +36,7 @@ pub use mapmoor::sharedfp::{Access, Whence};
 pub use mpi::{Comm, Data, Direction, Host, Payload, Window, Words};
 pub use open::{Declined, Prepared, Refusal, Wish};
 pub use process::Process;
+pub use seek::Intent;
 pub use shared::Started;
 pub use team::Holder;
 pub use view::{Shape, View};

@@ -315,12 +315,9 @@ impl Prepared {
         });
         let lack = if disk.is_none() { 2 } else { behind.is_none().into() };
         let own = [encode(&opened), lack];
-        let agreed = match self.team {
-            // It may have served an earlier file.
-            Team::Near(..) => self.team.rewind(own)?,
-            Team::Far(..) => None,
-        };
-        let [failure, lack] = agreed.map_or_else(|| self.team.max(own), Ok)?;
+        // Across nodes, with nothing of ours at stake, each rank keeps the host's own answer.
+        let needs_vote = self.wants_disk() || self.team.holder() == Holder::Window;
+        let [failure, lack] = if needs_vote { self.team.begin_file(own)? } else { own };
         if let Err(failure) = opened.and(decode(failure)) {
             self.abandon();
             return Err(failure);

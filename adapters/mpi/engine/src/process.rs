@@ -34,6 +34,8 @@ struct State {
     /// The latest comes last, as in `channels`. Each has a number that is equal in its ranks.
     spares: Vec<(Arc<Node>, i64)>,
     channels: Vec<Weak<Channel>>,
+    /// Kept for the next open, to which a new one would add several messages.
+    last_channel: Option<Arc<Channel>>,
     files: Vec<Weak<Opened>>,
     journals: Vec<Weak<Journal>>,
     windows: Vec<Weak<u128>>,
@@ -50,9 +52,10 @@ impl Process {
         journals.iter().for_each(|journal| drop(journal.flush_what_is_ready()));
     }
 
-    /// Gives up what was kept for later opens.
+    /// Gives up what was kept for later opens, while MPI can still be called.
     pub fn release(&self) {
-        self.state().spares.clear();
+        let state = &mut *self.state();
+        (state.spares, state.last_channel) = Default::default();
     }
 
     /// The ranks of an open must check that they all drew the same one.
@@ -83,7 +86,9 @@ impl Process {
     }
 
     pub(crate) fn add_channel(&self, channel: &Arc<Channel>) {
-        self.state().channels.push(Arc::downgrade(channel));
+        let mut state = self.state();
+        state.channels.push(Arc::downgrade(channel));
+        state.last_channel = Some(Arc::clone(channel));
     }
 
     pub(crate) fn has_room_for_window(&self) -> bool {

@@ -5,11 +5,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use mapmoor::internal::Mode;
 use mapmoor::sharedfp::Whence;
 
+use crate::behind::Behind;
 use crate::error::{Class, Outcome, require};
 use crate::file::{File, WITH_HOST};
 use crate::mpi::Host;
-use crate::team::{Holder, MAX_POSITION};
-use crate::view::{Shape, View};
+use crate::team::{MAX_POSITION, Team};
+use crate::view::View;
 
 impl File {
     /// The shared pointer, in etypes.
@@ -55,32 +56,42 @@ impl File {
         self.view().byte_offset(host, self.team.all_succeed(index.map(drop)).and(index)?)
     }
 
-    /// Changes the view. `host` is the host's own call, and describes what it has set.
-    ///
-    /// `is_unchanged` says that the view would stay as it is in this rank. If it does so in all, `host`
-    /// is not needed, which saves libraries that set a view for each write most of their time.
-    /// Collective.
+    /// Changes the view. `host` is the host's own call, and describes what it has set. Collective.
     pub fn set_view(
         &self,
         file: &impl Host,
-        is_unchanged: bool,
+        intent: Intent,
         host: impl FnOnce() -> Outcome<View>,
     ) -> Outcome {
-        let behind = self.behind.as_ref();
-        let flushed = behind.map_or(Ok(()), |behind| behind.flush_unplaced());
-        let is_near = self.team.holder() == Holder::SharedMemory;
-        let may_skip = is_near && behind.is_some_and(|behind| behind.mode > Mode::On);
-        let view = if may_skip && self.team.max([(!is_unchanged).into(), 0])?[0] == 0 {
-            file.seek(0)?;
-            self.view()
-        } else {
-            host()?
+        let flushed = self.behind.as_ref().map_or(Ok(()), Behind::flush_unplaced);
+        let Team::Near(node, _) = &self.team else {
+            self.view.set(host()?);
+            self.individual.store(WITH_HOST, Relaxed);
+            return self.team.rewind_apart().and(flushed);
         };
-        self.view.set(view);
+        // Some libraries set a view for each write, so one step does for all that the ranks must share.
+        let (least, position) = self.team.rewind_near(intent as u64)?;
+        let view = match least == Intent::Unchanged as u64 && self.service().asked > Mode::On {
+            true => file.seek(0).map(|()| self.view()),
+            false => host(),
+        };
+        self.are_views_plain.store(least != Intent::Other as u64, Relaxed);
+        self.view.set(view.inspect_err(|_| {
+            self.are_views_plain.store(false, Relaxed);
+            node.set(position);
+        })?);
         self.individual.store(WITH_HOST, Relaxed);
-        let is_plain = matches!(view.shape, Shape::Solid(_)) && !view.is_external32;
-        let all = self.team.rewind([(!is_plain).into(), 0])?;
-        self.are_views_plain.store(all == Some([0, 0]), Relaxed);
         flushed
     }
+}
+
+/// What a rank's arguments to `MPI_File_set_view` ask for.
+#[derive(Clone, Copy)]
+pub enum Intent {
+    /// Any other view.
+    Other,
+    /// One that is solid and native.
+    Plain,
+    /// Such a one, which it has already. If all ranks have, the host need not be told.
+    Unchanged,
 }

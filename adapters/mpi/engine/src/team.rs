@@ -158,17 +158,36 @@ impl Team {
         Ok(())
     }
 
-    /// Moves the pointer to 0, after a collective call of the host's that waits for all ranks. Gives
-    /// the greatest of each word on one node, and `None` where that would cost messages. Collective.
-    pub fn rewind(&self, own: Words) -> Outcome<Option<Words>> {
-        if let Some(file) = self.lock_file() {
-            file.set(0);
-            return Ok(None);
+    /// On one node, moves the pointer to 0. Gives the least of the ranks' words, and where the
+    /// pointer was. Collective.
+    pub fn rewind_near(&self, own: u64) -> Outcome<(u64, u64)> {
+        let decide = |[least, _]: Words| {
+            let position = self.take(0).unwrap_or(0);
+            let _ = self.set_for_all(0);
+            [least, position]
+        };
+        Ok(self.fold([own, 0], |a, b| [a[0].min(b[0]), 0], decide)?.into())
+    }
+
+    /// The same on several, after a call of the host's that has waited for all ranks. With a lock
+    /// file it costs no message. Collective.
+    pub fn rewind_apart(&self) -> Outcome {
+        match self.lock_file() {
+            Some(file) => file.set(0),
+            None => self.seek(Ok(0))?,
         }
-        const FAILED: Words = [u64::MAX; 2];
-        let all = self.fold(own, greatest, |all| self.set_for_all(0).map_or(FAILED, |()| all))?;
-        require(all != FAILED, Class::Io)?;
-        Ok(matches!(self, Self::Near(..)).then_some(all))
+        Ok(())
+    }
+
+    /// The greatest of each word, once the host has opened a file. A node may have served an earlier
+    /// one, so its pointer goes to 0. Collective.
+    pub fn begin_file(&self, own: Words) -> Outcome<Words> {
+        self.fold(own, greatest, |all| {
+            if let Self::Near(node, _) = self {
+                node.set(0);
+            }
+            all
+        })
     }
 
     /// A lock file is left out: each rank sets that for itself.

@@ -217,7 +217,7 @@ impl Host for FakeHost {
 pub struct Rank {
     pub comm: FakeComm,
     pub number: u32,
-    process: &'static Process,
+    pub process: &'static Process,
 }
 
 impl Rank {

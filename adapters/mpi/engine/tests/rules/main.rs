@@ -117,6 +117,7 @@ fn files_of_the_same_ranks_share_one_communicator_or_none() {
             files.iter().for_each(|(file, _)| file.close().unwrap());
             rank.comm.barrier();
             drop(files);
+            rank.process.release();
             rank.comm.barrier();
             assert_eq!(rank.comm.network.duplicates.load(Relaxed), 0);
         }
@@ -131,7 +132,7 @@ fn a_view_across_nodes_costs_no_message_and_no_file() {
         let (file, host) = rank.open(path, Mode::Off).unwrap();
         rank.comm.barrier();
         let before = rank.comm.network.sent.load(Relaxed);
-        file.set_view(&host, false, || Ok(View::BYTES)).unwrap();
+        file.set_view(&host, Intent::Plain, || Ok(View::BYTES)).unwrap();
         rank.comm.barrier();
         assert_eq!(rank.comm.network.sent.load(Relaxed), before);
         assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
@@ -161,7 +162,7 @@ fn mistakes_fail_alike_on_one_node_and_on_several() {
         assert_eq!(file.end(Write), failure(Class::Split));
         assert_eq!(file.end(Read), Ok(0));
 
-        file.set_view(&host, false, || Ok(View { etype_size: 2, ..View::BYTES })).unwrap();
+        file.set_view(&host, Intent::Plain, || Ok(View { etype_size: 2, ..View::BYTES })).unwrap();
         assert_eq!(file.transfer(&host, Write, true, &data), failure(Class::Type));
         file.close().unwrap();
     };
