@@ -204,12 +204,14 @@ case $1 in
     # Where no lock file can be made. Debian turns off the only component that has windows over TCP.
     export MAPMOOR_WRITE_BEHIND=0
     if [[ $MPI != mpich ]]; then
-      OMPI_MCA_osc=sm on_two_nodes "$own/cases" reads_in_a_closed_folder || true
+      OMPI_MCA_osc=sm on_two_nodes "$own/cases" reads_in_a_closed_folder >/dev/null || true
       logged 'passes through: .* no window'
     fi
     [[ $MPI != openmpi4 ]] || export OMPI_MCA_osc=pt2pt
-    on_two_nodes "$own/cases" reads_in_a_closed_folder one_file_by_two_names_has_one_pointer
+    on_two_nodes "$own/cases" reads_in_a_closed_folder
     logged "$ACTIVE a window"
+    # Open MPI hangs in its own open.
+    [[ $MPI != mpich ]] || on_two_nodes "$own/cases" one_file_by_two_names_has_one_pointer
     ;;
   *) fail "there is no suite $1" ;;
 esac

@@ -6,6 +6,7 @@
 
 use std::ffi::c_int;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use mapmoor_mpi::{Abi, Handle, Library};
 
@@ -24,8 +25,21 @@ struct StandIn {
     own: Handle,
 }
 
-/// The last is for `MPI_COMM_WORLD`, until the program gives that a handler.
+/// The last is for the [`fallback`], until the program gives `MPI_COMM_WORLD` a handler.
 static STAND_INS: OnceLock<Vec<StandIn>> = OnceLock::new();
+
+/// Whether `MPI_COMM_SELF` is the fallback, with a handler of the layer's choice. It must then follow
+/// `MPI_COMM_WORLD`, whose handler it hides.
+static SELF_FOLLOWS: AtomicBool = AtomicBool::new(false);
+
+/// The communicator whose handler serves those that have none. A stand-in on `MPI_COMM_WORLD` is
+/// inherited, which does no harm in older MPICH. In later ones a call succeeds if a handler returns.
+fn fallback(mpi: &Library) -> Handle {
+    let (mut major, mut minor) = (0, 0);
+    // SAFETY: it may be called at any time.
+    unsafe { (mpi.call.Get_version)(&mut major, &mut minor) };
+    if (major, minor) >= (4, 1) { mpi.object.MPI_COMM_SELF } else { mpi.object.MPI_COMM_WORLD }
+}
 
 fn stand_ins() -> &'static [StandIn] {
     STAND_INS.get().map_or(&[], Vec::as_slice)
@@ -61,7 +75,7 @@ unsafe fn handler_of(mpi: &Library, object: Object, handle: Handle) -> Option<Ha
     }
 }
 
-/// Guards a file, and `MPI_COMM_WORLD`, on whose handler other communicators fall back.
+/// Guards a file, and the communicators that have no handler.
 ///
 /// # Safety
 /// The file is open.
@@ -69,15 +83,17 @@ pub unsafe fn guard(mpi: &Library, file: Option<Handle>) {
     if mpi.abi == Abi::OpenMpi || !mpi.has_world() {
         return;
     }
-    let world = mpi.object.MPI_COMM_WORLD;
+    let (world, fallback) = (mpi.object.MPI_COMM_WORLD, fallback(mpi));
     let Some(default) = STAND_INS.get_or_init(|| make_stand_ins(mpi).unwrap_or_default()).last()
     else {
         return;
     };
     // SAFETY: as above, and MPI is initialised.
     unsafe {
-        if handler_of(mpi, Object::Comm, world) == Some(default.fatal) {
-            (mpi.call.Comm_set_errhandler)(world, default.own);
+        if [world, fallback].map(|it| handler_of(mpi, Object::Comm, it)) == [Some(default.fatal); 2]
+        {
+            (mpi.call.Comm_set_errhandler)(fallback, default.own);
+            SELF_FOLLOWS.store(fallback != world, Relaxed);
         }
         file.and_then(|file| set(mpi, Object::File, file, handler_of(mpi, Object::File, file)?));
     }
@@ -94,10 +110,21 @@ pub unsafe fn set(mpi: &Library, object: Object, handle: Handle, handler: Handle
     // MPICH 4.0 miscounts a handler that files take from there, so each gets it when it is opened.
     (object == Object::Comm || handle != mpi.object.MPI_FILE_NULL).then_some(())?;
     let stand_in =
-        stand_ins().iter().find(|it| (it.object, it.fatal) == (object, mpi.handle(handler)))?;
+        stand_ins().iter().find(|it| (it.object, it.fatal) == (object, mpi.handle(handler)));
+    let (handler, own) = (stand_in.map_or(handler, |it| it.own), mpi.object.MPI_COMM_SELF);
     let set = [mpi.call.Comm_set_errhandler, mpi.call.File_set_errhandler][object as usize];
     // SAFETY: as above.
-    Some(unsafe { set(handle, stand_in.own) })
+    unsafe {
+        if object == Object::Comm && mpi.handle(handle) == own {
+            SELF_FOLLOWS.store(false, Relaxed);
+        } else if object == Object::Comm
+            && mpi.handle(handle) == mpi.object.MPI_COMM_WORLD
+            && SELF_FOLLOWS.load(Relaxed)
+        {
+            set(own, handler);
+        }
+        stand_in.map(|_| set(handle, handler))
+    }
 }
 
 /// # Safety
@@ -142,7 +169,8 @@ unsafe extern "C" fn on_error_by_default(comm: *mut Handle, code: *mut c_int) {
     let world = mpi.object.MPI_COMM_WORLD;
     // SAFETY: the host passes the communicator and the code.
     unsafe {
-        if handler_of(mpi, Object::Comm, world) == stand_ins().last().map(|default| default.own) {
+        let handler = handler_of(mpi, Object::Comm, world);
+        if stand_ins().last().is_some_and(|it| [Some(it.own), Some(it.fatal)].contains(&handler)) {
             on_comm_error(comm, code);
         } else {
             (mpi.call.Comm_call_errhandler)(world, *code);

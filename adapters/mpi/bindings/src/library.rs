@@ -81,6 +81,7 @@ functions! {
         File_write_at(Handle, i64, Bytes, c_int, Handle, *mut Status);
         Get_elements_x(*const Status, Handle, Count);
         Get_processor_name(*mut c_char, Int);
+        Get_version(Int, Int);
         Grequest_complete(Handle);
         Grequest_start(Callback, Callback, Callback, Bytes, Made);
         Info_delete(Handle, Text);
