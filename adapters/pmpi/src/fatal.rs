@@ -38,7 +38,8 @@ fn fallback(mpi: &Library) -> Handle {
     let (mut major, mut minor) = (0, 0);
     // SAFETY: it may be called at any time.
     unsafe { (mpi.call.Get_version)(&mut major, &mut minor) };
-    if (major, minor) >= (4, 1) { mpi.object.MPI_COMM_SELF } else { mpi.object.MPI_COMM_WORLD }
+    let is_later = (major, minor) >= (4, 1) && !mpi.is_intel;
+    if is_later { mpi.object.MPI_COMM_SELF } else { mpi.object.MPI_COMM_WORLD }
 }
 
 fn stand_ins() -> &'static [StandIn] {

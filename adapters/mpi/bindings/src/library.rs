@@ -131,6 +131,8 @@ pub struct Library {
     pub constant: Constants,
     /// Its predefined handles.
     pub object: Objects,
+    /// Whether it is Intel MPI, which has today's version numbers and MPICH 3's ways.
+    pub is_intel: bool,
 }
 
 static LIBRARY: OnceLock<Library> = OnceLock::new();
@@ -157,9 +159,9 @@ impl Library {
             // SAFETY: it may be called at any time.
             unsafe { get_version(&mut major, &mut 0) };
         }
-        (major == 1).then(|| {
-            LIBRARY.get_or_init(|| Self { abi, call, constant: Constants::of(abi), object })
-        })
+        let (constant, is_intel) =
+            (Constants::of(abi), find(c"I_MPI_Check_image_status").is_some());
+        (major == 1).then(|| LIBRARY.get_or_init(|| Self { abi, call, constant, object, is_intel }))
     }
 
     /// The one that was loaded.
