@@ -26,6 +26,7 @@ foreach(adapter IN LISTS adapters)
   add_subdirectory("${folder}")
 endforeach()
 add_subdirectory(cli)
+add_subdirectory(python)
 
 include(cmake/Install.cmake)
 if(PROJECT_IS_TOP_LEVEL)

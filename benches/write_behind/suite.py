@@ -2,12 +2,13 @@
 
 Two ranks, each on its own core, write one file in the page cache, and the time runs from open to
 close. Every file's bytes are checked afterwards. mapmoor runs under Open MPI 4.1, with write-behind
-`all` unless a row says otherwise. "Large blocks" is the limit: one process writes as many bytes,
-1 MiB at a time. Open MPI 5.0 runs with its file lock off, which is its fastest. Where the stock MPIs
+`all` unless a row says otherwise. "Large blocks" is the limit: one process writes as many bytes, 1
+MiB at a time. Open MPI 5.0 runs with its file lock off, which is its fastest. Where the stock MPIs
 are too slow for the whole file, they write a smaller one.
 
 The two nodes are simulated on one machine. They talk over TCP, and their file is on a local disk. A
-delay holds up each message for 1 ms, and each file lock for a round trip; reads and writes stay local.
+delay holds up each message for 1 ms, and each file lock for a round trip; reads and writes stay
+local.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -117,7 +118,10 @@ def variations(job: Job) -> Iterator[Comparison]:
     rival = crowd.stock("shared", 64, MIB, None)
     yield compare(f"{title}, 8 ranks", crowd.ours("shared", 64, 32 * MIB), rival)
     for mpi, target in (("openmpi4", 0.95), ("mpich", 3)):
-        ours, rival = job.ours("shared", 64, MIB, "0", mpi), job.stock("shared", 64, MIB, target, mpi)
+        ours, rival = (
+            job.ours("shared", 64, MIB, "0", mpi),
+            job.stock("shared", 64, MIB, target, mpi),
+        )
         yield compare(f"{title}, no write-behind, {STOCK[mpi][6:]}", ours, rival)
 
 

@@ -1,0 +1,1 @@
+pip_install --only-binary :all: 'numpy>=2,<3'
