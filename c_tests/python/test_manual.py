@@ -23,7 +23,7 @@ class Manual(unittest.TestCase):
 
     def test_the_stubs_are_those_of_the_module(self):
         stubtest = Path(os.environ["MAPMOOR_DEPS"], "linters/bin/stubtest")
-        subprocess.run([stubtest, "mapmoor"], check=True)
+        subprocess.run([stubtest, "mapmoor._native"], check=True)
 
 
 if __name__ == "__main__":
