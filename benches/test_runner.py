@@ -59,6 +59,15 @@ class Runner(unittest.TestCase):
         chart = ElementTree.parse(self.root / "docs/benchmarks/a.svg")
         self.assertIn("Work <1>, against slow", list(chart.getroot().itertext()))
 
+    def test_the_front_chart_has_the_headlines_alone(self):
+        self.bench("a", "says('m', 'echo 1'), [says('x', 'echo 3')]")
+        suite = self.root / "benches/a/suite.py"
+        self.assertNotIn("3×", (self.root / "docs/benchmarks/front.svg").read_text())
+        suite.write_text(suite.read_text().replace("Work <1>", "gpt2_xnn, cold start"))
+        subprocess.run([sys.executable, "-m", "runner"], cwd=self.root / "benches", check=True)
+        chart = ElementTree.parse(self.root / "docs/benchmarks/front.svg").getroot()
+        self.assertLessEqual({"The same, from a cold disk", "3×"}, set(chart.itertext()))
+
     def test_ratios_are_paired_and_one_within_its_spread_is_a_tie(self):
         # The quotient of the medians would be 3 against x, and 1.5 against y.
         m, x, y = gives("m", 1, 2, 10), gives("x", 6, 4, 20), gives("y", 3, 1, 11)

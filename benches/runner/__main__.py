@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from . import Context, Skip, chart, machine, report
+from . import Context, Skip, chart, front, machine, report
 from .measure import SampleError, measure
 from .results import Run
 
@@ -37,7 +37,9 @@ def publish(docs: Path) -> None:
     """Makes the charts and the page from the stored runs."""
     runs = [Run.load(path) for path in sorted(docs.glob("benchmarks/*.json"))]
     for run in runs:
-        (docs / f"benchmarks/{run.name}.svg").write_text(chart.svg(run), encoding="utf-8")
+        bars = chart.bars_of(run)
+        (docs / f"benchmarks/{run.name}.svg").write_text(chart.svg(bars), encoding="utf-8")
+    (docs / "benchmarks/front.svg").write_text(chart.svg(front.bars(runs)), encoding="utf-8")
     (docs / "benchmarks.md").write_text(report.page(runs), encoding="utf-8")
 
 

@@ -1,14 +1,16 @@
-"""Draws a suite's ratios as bars from 1×, on a logarithmic scale."""
+"""Draws ratios as bars from 1×, on a logarithmic scale."""
 
 import math
 from html import escape
 
 from .report import number
-from .results import Run
+from .results import Ratio, Run
 
 ROW, TOP, PLOT, MARGIN, LETTER = 22, 46, 400, 60, 6.6
 INK, GRID = "#222", "#ddd"
 COLOURS = {"win": "#2b7bba", "tie": "#999", "loss": "#d9730d"}
+# A label, and what it stands for.
+Bar = tuple[str, Ratio]
 
 
 def _line(x1: float, y1: float, x2: float, y2: float, colour: str, width: int = 1) -> str:
@@ -21,12 +23,15 @@ def _text(x: float, y: float, text: str, anchor: str = "start") -> str:
     return f'<text x="{x:.1f}" y="{y + 4:.1f}" text-anchor="{anchor}">{escape(text)}</text>'
 
 
-def svg(run: Run) -> str:
-    bars = [
+def bars_of(run: Run) -> list[Bar]:
+    return [
         (f"{result.work}, against {ratio.other.name}", ratio)
         for result in run.results
         for ratio in result.ratios()
     ]
+
+
+def svg(bars: list[Bar]) -> str:
     values = [v for _, r in bars for v in (r.value, r.low, r.high, r.other.target or 1)]
     powers = [math.log2(value) for value in (*values, 0.5, 2) if 0 < value < math.inf]
     least, most = math.floor(min(powers)), math.ceil(max(powers))
@@ -37,7 +42,8 @@ def svg(run: Run) -> str:
         power = math.log2(min(max(value, 2.0**least), 2.0**most))
         return left + PLOT * (power - least) / (most - least)
 
-    key = "Times better (log scale). Grey: tie. Line: spread. Diamond: target."
+    key = "Times better (log scale). Grey: tie. Line: spread."
+    key += " Diamond: target." * any(ratio.other.target for _, ratio in bars)
     shapes = [_text(width - 8, 12, key, "end")]
     step = math.ceil((most - least) / 8)
     for tick in (2.0**power for power in range(least, most + 1) if power % step == 0):

@@ -1,0 +1,12 @@
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  return()
+endif()
+include("${MAPMOOR_SOURCE_DIR}/cmake/MpiHosts.cmake")
+
+foreach(mpi openmpi4 openmpi5 mpich)
+  mapmoor_mpi_host(${mpi})
+  if(TARGET mpi::${mpi})
+    add_executable(log_${mpi} log.c)
+    target_link_libraries(log_${mpi} PRIVATE mpi::${mpi})
+  endif()
+endforeach()
