@@ -25,6 +25,24 @@ else()
   set(MAPMOOR_SYSTEM_LIBRARIES pthread dl m rt)
 endif()
 
+# Debian's musl-gcc has only glibc's unwinder, so libraries take the one that comes with Rust. And
+# the static position-independent programs that it links crash.
+set(MAPMOOR_RUSTC_LIBRARY_FLAGS "")
+set(MAPMOOR_RUSTC_PROGRAM_FLAGS "")
+if(MAPMOOR_RUST_TARGET MATCHES "-musl")
+  cmake_path(GET MAPMOOR_CARGO PARENT_PATH rust_programs)
+  find_program(MAPMOOR_RUSTC rustc HINTS "${rust_programs}" NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+  execute_process(COMMAND "${MAPMOOR_RUSTC}" --print target-libdir --target ${MAPMOOR_RUST_TARGET}
+                  OUTPUT_VARIABLE rust_libraries OUTPUT_STRIP_TRAILING_WHITESPACE
+                  COMMAND_ERROR_IS_FATAL ANY)
+  if(NOT EXISTS "${rust_libraries}/self-contained/libunwind.a")
+    message(FATAL_ERROR "mapmoor cannot build for musl without Rust's libraries for it; "
+                        "run: rustup target add ${MAPMOOR_RUST_TARGET}")
+  endif()
+  set(MAPMOOR_RUSTC_LIBRARY_FLAGS -- "-Lnative=${rust_libraries}/self-contained" -lstatic=unwind)
+  set(MAPMOOR_RUSTC_PROGRAM_FLAGS -- -Crelocation-model=static)
+endif()
+
 # Adds `target`, which runs `cargo rustc` with the remaining arguments and copies the `file` that
 # it makes into the current build folder. Cargo decides what is out of date.
 function(_mapmoor_cargo target file)
@@ -66,7 +84,7 @@ function(mapmoor_cargo_staticlib target package)
   string(REPLACE "-" "_" crate ${package})
   _mapmoor_cargo(
     ${target}_cargo ${CMAKE_STATIC_LIBRARY_PREFIX}${crate}${CMAKE_STATIC_LIBRARY_SUFFIX}
-    --package ${package} --lib --crate-type staticlib ${ARGN})
+    --package ${package} --lib --crate-type staticlib ${ARGN} ${MAPMOOR_RUSTC_LIBRARY_FLAGS})
   get_target_property(archive ${target}_cargo MAPMOOR_FILE)
   add_library(${target} STATIC IMPORTED GLOBAL)
   set_target_properties(${target} PROPERTIES IMPORTED_LOCATION "${archive}")
@@ -78,7 +96,7 @@ endfunction()
 # Builds the package's binary, and installs it in bin.
 function(mapmoor_cargo_program target package binary)
   _mapmoor_cargo(${target} ${binary}${CMAKE_EXECUTABLE_SUFFIX}
-                 --package ${package} --bin ${binary} ${ARGN})
+                 --package ${package} --bin ${binary} ${ARGN} ${MAPMOOR_RUSTC_PROGRAM_FLAGS})
   set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL FALSE)
   get_target_property(program ${target} MAPMOOR_FILE)
   install(PROGRAMS "${program}" TYPE BIN)

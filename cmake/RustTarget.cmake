@@ -1,7 +1,20 @@
+include(CheckSymbolExists)
+
 # Sets `result` to the Rust target that matches the C compiler, or to "" for a native build.
 function(mapmoor_rust_target result)
   set(${result} "" PARENT_SCOPE)
-  if(NOT CMAKE_CROSSCOMPILING)
+  set(libc gnu)
+  if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    # Only musl's headers have this macro. The compiler's name for its target may still be glibc's.
+    set(CMAKE_REQUIRED_QUIET ON)
+    check_symbol_exists(__DEFINED_FILE stdio.h MAPMOOR_HAS_MUSL)
+    if(MAPMOOR_HAS_MUSL)
+      set(libc musl)
+    endif()
+  endif()
+  # CC=musl-gcc makes a cross build too, unless Rust is also for musl.
+  execute_process(COMMAND "${MAPMOOR_CARGO}" --version --verbose OUTPUT_VARIABLE cargo)
+  if(NOT CMAKE_CROSSCOMPILING AND (libc STREQUAL "gnu" OR cargo MATCHES "host: [^\n]*-musl"))
     return()
   endif()
 
@@ -36,9 +49,9 @@ function(mapmoor_rust_target result)
   elseif(ANDROID)
     set(system linux-android)
   elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND cpu STREQUAL "armv7")
-    set(system unknown-linux-gnueabihf)
+    set(system unknown-linux-${libc}eabihf)
   elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-    set(system unknown-linux-gnu)
+    set(system unknown-linux-${libc})
   endif()
 
   if(NOT cpu OR NOT system)

@@ -16,7 +16,6 @@ endif()
 enable_language(CXX)
 add_library(mapmoor_mindspore MODULE preload/report.cc preload/status.cc)
 target_link_libraries(mapmoor_mindspore PRIVATE mapmoor::mindspore)
-target_compile_features(mapmoor_mindspore PRIVATE cxx_std_17)
 target_include_directories(mapmoor_mindspore PRIVATE class preload)
 target_include_directories(mapmoor_mindspore SYSTEM PRIVATE "${MAPMOOR_MINDSPORE_DIR}")
 # The wheel has the old std::string.

@@ -8,7 +8,8 @@ set_target_properties(mapmoor_run PROPERTIES C_VISIBILITY_PRESET hidden)
 target_compile_definitions(mapmoor_run PRIVATE _GNU_SOURCE)
 # It names no library and no symbol version, so it loads beside any C library, or none.
 target_compile_options(mapmoor_run PRIVATE -U_FORTIFY_SOURCE -fno-stack-protector -fplt)
-target_link_options(mapmoor_run PRIVATE -nostdlib LINKER:-z,undefs,-z,lazy,-z,nodelete)
+target_link_options(mapmoor_run PRIVATE -nostdlib
+                    LINKER:--unresolved-symbols=ignore-all,-z,lazy,-z,nodelete)
 target_link_libraries(mapmoor_run PRIVATE gcc)
 set(folder "${MAPMOOR_DROP_IN_DIR}/run")
 add_subdirectory(huge_pages)

@@ -6,6 +6,8 @@ shopt -s nullglob
 here=$(cd "$(dirname "$0")" && pwd)
 build=$MAPMOOR_SOURCE_DIR/build/mapmoor
 lib=${MAPMOOR_LIBRARY_DIR#"$MAPMOOR_PREFIX"/}
+# CMake reads these variables too.
+read -ra cc <<<"${CC:-cc} ${LDFLAGS:-}"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
@@ -48,11 +50,11 @@ pkg_config_in_a_moved_prefix() {
   move_prefix moved
   export PKG_CONFIG_LIBDIR=$work/moved/$lib/pkgconfig
   read -ra flags < <(pkg-config --cflags --libs mapmoor)
-  cc consumer/main.c "${flags[@]}" -o shared
+  "${cc[@]}" consumer/main.c "${flags[@]}" -o shared
   needs_shared shared
   works env LD_LIBRARY_PATH="moved/$lib" ./shared
   read -ra flags < <(pkg-config --static --cflags --libs mapmoor)
-  cc -static consumer/main.c "${flags[@]}" -o static
+  "${cc[@]}" -static consumer/main.c "${flags[@]}" -o static
   works ./static
 }
 
@@ -87,7 +89,7 @@ tar_package() {
 
 beside_another_rust_library() {
   local lto ours=$MAPMOOR_LIBRARY_DIR/libmapmoor.a
-  local link=(cc -I "$MAPMOOR_INCLUDE_DIR" -u other_start -o both consumer/main.c)
+  local link=("${cc[@]}" -I "$MAPMOOR_INCLUDE_DIR" -u other_start -o both consumer/main.c)
   for lto in off fat; do
     rustc --edition=2021 --crate-type=staticlib -Clto=$lto "$here/other.rs" -o other.a
     "${link[@]}" "$ours" other.a -lpthread -ldl -lm -lrt
@@ -95,6 +97,22 @@ beside_another_rust_library() {
     "${link[@]}" other.a "$ours" -lpthread -ldl -lm -lrt
     [[ $(./both) == $'caught: true\nELF' ]]
   done
+}
+
+static_library_unwinds() {
+  "${cc[@]}" -I "$MAPMOOR_INCLUDE_DIR" -Wl,--gc-sections "$here/unwinding.c" \
+    "$MAPMOOR_LIBRARY_DIR/libmapmoor.a" -lpthread -ldl -lm -lrt -o unwinding
+  ./unwinding || fail "libmapmoor.a has lost its unwind tables"
+}
+
+only_cxx_gets_cxx17() {
+  cp -r "$here/standards" .
+  cmake -S standards -B out -DCMAKE_PREFIX_PATH="$MAPMOOR_PREFIX"
+  cmake --build out
+  works out/in_c
+  works out/cxx/owners_mapmoor
+  works out/cxx/owners_static
+  [[ $(out/cxx/c_api) == "201103 "* ]] || fail "MAPMOOR_C_API_ONLY did not keep C++11"
 }
 
 needs_optimisation() {
