@@ -3,6 +3,4 @@
 
 #include <mapmoor.h>
 
-int main() {
-  std::printf("%ld %s\n", __cplusplus, mapmoor_status_name(MAPMOOR_OK));
-}
+int main() { std::printf("%ld %s\n", __cplusplus, mapmoor_status_name(MAPMOOR_OK)); }

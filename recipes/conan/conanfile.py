@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from conan import ConanFile
 from conan.tools.cmake import CMake, CMakeToolchain, cmake_layout
@@ -15,18 +16,18 @@ class Mapmoor(ConanFile):  # type: ignore[misc]  # Conan has no types.
     name = "mapmoor"
     description = "File mapping, shared memory and huge pages for C and C++ runtimes"
     license = "MIT OR Apache-2.0"
-    settings = "os", "arch", "compiler", "build_type"
+    settings: Any = "os", "arch", "compiler", "build_type"
     # The static library is there too, as mapmoor::static.
     package_type = "shared-library"
-    options = {"drop_ins": [True, False], "profile": ["release", "dev"]}
+    options: Any = {"drop_ins": [True, False], "profile": ["release", "dev"]}
     default_options = {"drop_ins": False, "profile": "release"}
 
     def set_version(self) -> None:
-        manifest = (Path(self.recipe_folder).parent / "Cargo.toml").read_text()
+        manifest = (Path(self.recipe_folder).parents[1] / "Cargo.toml").read_text()
         (self.version,) = re.findall(r'workspace\.package]\s+version = "(.+)"', manifest)
 
     def export_sources(self) -> None:
-        checkout = str(Path(self.recipe_folder).parent)
+        checkout = str(Path(self.recipe_folder).parents[1])
         for pattern in SOURCES + [f"{folder}/*" for folder in FOLDERS]:
             copy(self, pattern, checkout, self.export_sources_folder, excludes=["build", "target"])
 

@@ -1,12 +1,14 @@
 """Builds and runs a program with each of the package's libraries."""
 
+from typing import Any
+
 from conan import ConanFile
 from conan.tools.build import can_run
 from conan.tools.cmake import CMake, cmake_layout
 
 
 class TestPackage(ConanFile):  # type: ignore[misc]  # Conan has no types.
-    settings = "os", "arch", "compiler", "build_type"
+    settings: Any = "os", "arch", "compiler", "build_type"
     generators = "CMakeDeps", "CMakeToolchain"
 
     def requirements(self) -> None:
