@@ -73,5 +73,6 @@ pub fn huge_flags(page_size: usize) -> io::Result<i32> {
 }
 
 pub fn key(permissions: &libc::ipc_perm) -> i32 {
-    permissions.__key
+    // SAFETY: the key is the first field, which glibc and musl name differently.
+    unsafe { std::ptr::from_ref(permissions).cast::<libc::key_t>().read() }
 }
