@@ -30,6 +30,7 @@ endef
 
 .PHONY: help stage examples demo test test-needs test-rust c-tests test-c test-python test-runner benches bench
 .PHONY: test-deep test-mindspore test-cross lint tidy lint-quick oldest-rust semver header freeze clean
+.PHONY: dist test-dist test-dist-c
 .NOTPARALLEL:
 
 help:
@@ -52,6 +53,10 @@ examples:
 
 demo: examples ## Run an example of each part, then real models (MODEL=yours.pte)
 	@scripts/demo
+
+dist: ## Make the wheel, the .tar.gz and the .deb in dist/, for glibc 2.28
+	@scripts/need cmake executorch glibc-2.28 wheel-tools
+	@scripts/dist
 
 test: ## Run every test, and list what was skipped
 	@scripts/skips.py --total $(MAKE) --keep-going test-rust test-c test-runner
@@ -78,6 +83,18 @@ test-mindspore: ## Test the MindSpore drop-in in the real MindSpore (installs 2 
 	@scripts/need mindspore
 	@MINDSPORE_PYTHON="$(MAPMOOR_DEPS)/mindspore/bin/python" \
 	  $(MAKE) test-c ONLY="mindspore;cli" TESTS="mindspore.real|cli.mindspore"
+
+test-dist: dist ## Test the packages, and pip's own builds (TESTS=classes, PYTORCH=1 installs 3 GB)
+	@scripts/need dist-tests mpich5 $(if $(PYTORCH),executorch-python)
+	@$(if $(PYTORCH),EXECUTORCH_PYTHON="$(MAPMOOR_DEPS)/executorch-python/bin/python") \
+	  PYTHONPATH=c_tests/support scripts/skips.py python3 -B c_tests/dist/test_dist.py dist $(TESTS)
+
+test-dist-c: dist test-needs ## Run the C and C++ tests on the .tar.gz (ONLY=folder, TESTS=regex)
+	@rm -rf build/dist/prefix
+	@tar --extract --touch --file dist/*.tar.gz --one-top-level=build/dist/prefix --strip-components=1
+	$(call build,c_tests,dist/c_tests,-Dmapmoor_ROOT="$(CURDIR)/build/dist/prefix" -DONLY="$(ONLY)")
+	@scripts/skips.py ctest --test-dir build/dist/c_tests --output-on-failure --no-tests=error \
+	  -R "$(or $(TESTS),.)" -E ^package
 
 test-cross: ## Test on Windows, ARM and 32-bit, and lint for macOS, iOS and Android (TARGETS="...")
 	@scripts/cross $(TARGETS)
@@ -126,4 +143,4 @@ freeze: header stage ## Record today's C API as released
 	scripts/exports build/prefix/lib/libmapmoor.so >abi/frozen/symbols.txt
 
 clean: ## Remove all that was built or fetched
-	rm -rf build target
+	rm -rf build dist target

@@ -2,9 +2,29 @@
 
 include(CMakePackageConfigHelpers)
 
+if(SKBUILD)
+  # A wheel holds each symbolic link as a copy, so there the SONAME is the library's real name.
+  set_property(TARGET mapmoor_shared PROPERTY VERSION)
+endif()
 install(TARGETS mapmoor_shared mapmoor_static EXPORT mapmoor)
 install(DIRECTORY include/ TYPE INCLUDE)
-install(FILES LICENSE-APACHE LICENSE-MIT DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/mapmoor")
+
+set(documents "${CMAKE_INSTALL_DATADIR}/doc/mapmoor")
+install(FILES LICENSE-APACHE LICENSE-MIT DESTINATION "${documents}")
+if(PROJECT_IS_TOP_LEVEL)
+  set(notices "${PROJECT_BINARY_DIR}/notices")
+  set(script "${CMAKE_CURRENT_LIST_DIR}/WriteNotices.cmake")
+  add_custom_command(
+    OUTPUT "${notices}/copyright"
+    COMMAND "${CMAKE_COMMAND}" "-DNOTICES=${notices}" "-DCARGO=${MAPMOOR_CARGO}"
+            "-DCARGO_FLAGS=${MAPMOOR_CARGO_FLAGS}" "-DRUST_TARGET=${MAPMOOR_RUST_TARGET}"
+            "-DEXECUTORCH_DIR=${executorch_DIR}" -P "${script}"
+    DEPENDS Cargo.lock "${script}"
+    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+    VERBATIM)
+  add_custom_target(mapmoor_notices ALL DEPENDS "${notices}/copyright")
+  install(DIRECTORY "${notices}/" DESTINATION "${documents}")
+endif()
 
 set(config "${CMAKE_INSTALL_LIBDIR}/cmake/mapmoor")
 write_basic_package_version_file(mapmoorConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

@@ -1,18 +1,22 @@
 //! The `mapmoor` command.
 
 mod cache;
+mod cmake;
 mod doctor;
 mod drop_ins;
 mod huge_pages;
 mod inherited;
+mod manual;
 mod output;
 mod run;
 mod segments;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Arg, ArgAction, Command, value_parser};
+use clap::error::ErrorKind;
+use clap::{Arg, ArgAction, Command, ValueHint, value_parser};
 use output::Format;
 
 /// Why a command could not do its work.
@@ -26,11 +30,13 @@ fn command() -> Command {
         .required(true)
         .num_args(1..)
         .trailing_var_arg(true)
+        .value_hint(ValueHint::CommandWithArguments)
         .value_parser(value_parser!(OsString));
     Command::new("mapmoor")
         .version(env!("CARGO_PKG_VERSION"))
         .about("Looks after shared memory and huge pages, and switches programs over to mapmoor")
-        .subcommand_required(true)
+        .arg(flag("cmake-dir", "Prints the folder to give CMake as -Dmapmoor_DIR"))
+        .args_conflicts_with_subcommands(true)
         .arg_required_else_help(true)
         .subcommands([
             Command::new("doctor").about("Explains this machine, and changes nothing").arg(&json),
@@ -52,10 +58,18 @@ fn command() -> Command {
 }
 
 fn main() -> ExitCode {
-    let matches = command().get_matches();
-    let (name, arguments) = matches.subcommand().expect("a subcommand is required");
+    // Only the build uses this one, so the manual and the completions leave it out.
+    let write_manual = Arg::new("write-manual").long("write-manual").hide(true).exclusive(true);
+    let matches = command().arg(write_manual.value_parser(value_parser!(PathBuf))).get_matches();
+    let Some((name, arguments)) = matches.subcommand() else {
+        return finish(match matches.get_one::<PathBuf>("write-manual") {
+            Some(folder) => manual::write(command(), folder),
+            None if matches.get_flag("cmake-dir") => cmake::print_folder(),
+            None => command().error(ErrorKind::MissingSubcommand, "a command is required").exit(),
+        });
+    };
     let format = || if arguments.get_flag("json") { Format::Json } else { Format::Text };
-    let outcome = match name {
+    finish(match name {
         "doctor" => doctor::explain(format()),
         "ls" => segments::list(format()),
         "cache" if arguments.subcommand().is_some() => cache::clear(format()),
@@ -67,6 +81,9 @@ fn main() -> ExitCode {
                 ["fast", "huge-pages", "report"].map(|it| arguments.get_flag(it));
             return run::run(words, fast, huge_pages, report);
         }
-    };
+    })
+}
+
+fn finish(outcome: Result<(), Failure>) -> ExitCode {
     outcome.map_or_else(|failure| output::fail(failure, 1), |()| ExitCode::SUCCESS)
 }
