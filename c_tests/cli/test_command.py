@@ -195,6 +195,17 @@ class Run(Case):
         libraries = set(re.findall(rf"{moved}/.*/(.*)", maps.stdout))
         self.assertEqual(libraries, {"libmapmoor_run.so"})
 
+    def test_the_cmake_folder_is_its_own_or_an_error(self):
+        moved = shutil.copytree(PREFIX, self.folder() / "moved here", symlinks=True)
+        (config,) = moved.rglob("mapmoorConfig.cmake")
+        command = [moved / "bin/mapmoor", "--cmake-dir"]
+        self.assertEqual(run(*command).stdout, f"{config.parent}\n")
+        self.assertEqual(run(*command, "ls", check=False).returncode, 2)
+        config.unlink()
+        done = run(*command, check=False)
+        self.assertEqual((done.returncode, done.stdout), (1, ""))
+        self.assertIn("no mapmoorConfig.cmake", done.stderr)
+
 
 class Hosts(Case):
     def need(self, is_there, what):

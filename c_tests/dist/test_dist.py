@@ -213,9 +213,9 @@ class OldGlibc(Case):
         self.do("ip", "link", "set", "lo", "up")
         job = self.compile("gcc", SOURCE / "c_tests/cli/log.c", DEPS / "mpich5", "-lmpi")
         fast = ["mapmoor", "run", "--fast", "--huge-pages", "--report"]
-        report = self.do(*old, *fast, job, "log", UCX_TLS="self,sm").stderr
+        report = self.do(*old, *fast, job, "out", UCX_TLS="self,sm").stderr
         self.assertIn("write-behind: active", report)
-        self.assertEqual((self.home / "log").read_text(), "record\n")
+        self.assertEqual((self.home / "out").read_text(), "record\n")
         self.assert_queue_works(*old, "python")
 
 
