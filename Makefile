@@ -30,7 +30,7 @@ endef
 
 .PHONY: help stage examples demo test test-needs test-rust c-tests test-c test-python test-runner benches bench
 .PHONY: test-deep test-mindspore test-cross lint tidy lint-quick oldest-rust semver header freeze clean
-.PHONY: dist test-dist test-dist-c
+.PHONY: dist test-pip test-dist test-dist-c
 .NOTPARALLEL:
 
 help:
@@ -84,10 +84,21 @@ test-mindspore: ## Test the MindSpore drop-in in the real MindSpore (installs 2 
 	@MINDSPORE_PYTHON="$(MAPMOOR_DEPS)/mindspore/bin/python" \
 	  $(MAKE) test-c ONLY="mindspore;cli" TESTS="mindspore.real|cli.mindspore"
 
-test-dist: dist ## Test the packages, and pip's own builds (TESTS=classes, PYTORCH=1 installs 3 GB)
-	@scripts/need dist-tests mpich5 $(if $(PYTORCH),executorch-python)
-	@$(if $(PYTORCH),EXECUTORCH_PYTHON="$(MAPMOOR_DEPS)/executorch-python/bin/python") \
-	  PYTHONPATH=c_tests/support scripts/skips.py python3 -B c_tests/dist/test_dist.py dist $(TESTS)
+# $(call test-packages,classes of test_dist.py)
+define test-packages
+@scripts/need dist-tests
+@PYTHONPATH=c_tests/support scripts/skips.py python3 -B c_tests/dist/test_dist.py dist $(or $(TESTS),$(1))
+endef
+
+test-pip: ## Test pip's own builds, from a folder and from git (TESTS=class.method)
+	@scripts/need cmake executorch glibc-2.28
+	@cargo fetch --quiet --locked
+	$(call test-packages,Source)
+
+test-dist: export EXECUTORCH_PYTHON = $(if $(PYTORCH),$(MAPMOOR_DEPS)/executorch-python/bin/python)
+test-dist: dist ## Test the three packages (TESTS=class; PYTORCH=1 adds ExecuTorch's Python, 3 GB)
+	@scripts/need mpich5 $(if $(PYTORCH),executorch-python)
+	$(call test-packages,Contents Wheel OldGlibc Debian)
 
 test-dist-c: dist test-needs ## Run the C and C++ tests on the .tar.gz (ONLY=folder, TESTS=regex)
 	@rm -rf build/dist/prefix

@@ -12,7 +12,7 @@ import unittest
 from pathlib import Path
 
 import puppets
-from user import DEB, DEPS, HERE, OLDEST_PYTHON, SOURCE, TAR, WHEEL, User, files_in
+from user import DEPS, HERE, OLDEST_PYTHON, SOURCE, User, files_in, package
 
 TOOLCHAIN = DEPS / "glibc-2.28"
 TOOLS = os.environ["PATH"]
@@ -70,9 +70,9 @@ class Case(User):
 class Contents(Case):
     def setUp(self) -> None:
         super().setUp()
-        self.do(sys.executable, "-m", "zipfile", "--extract", WHEEL, "wheel")
-        self.do("dpkg-deb", "--extract", DEB, "deb")
-        self.do("tar", "--extract", "--file", TAR, "--one-top-level=tar", "--strip-components=1")
+        self.do(sys.executable, "-m", "zipfile", "--extract", package("whl"), "wheel")
+        self.do("dpkg-deb", "--extract", package("deb"), "deb")
+        self.do("tar", "-xf", package("tar.gz"), "--one-top-level=tar", "--strip-components=1")
         (wheel,) = self.home.glob("wheel/*.data/data")
         self.prefixes = [wheel, self.home / "deb/usr", self.home / "tar"]
 
@@ -93,15 +93,18 @@ class Contents(Case):
                 self.assertNotRegex(facts, "RPATH|RUNPATH|GLIBC_[A-Z]")
 
     def test_the_wheel_deserves_its_tag(self) -> None:
-        self.assertTrue(WHEEL.name.endswith("-cp39-abi3-manylinux_2_28_x86_64.whl"), WHEEL)
-        audit = " ".join(self.ask(DEPS / "wheel-tools/bin/auditwheel", "show", WHEEL).split())
+        wheel = package("whl")
+        self.assertTrue(wheel.name.endswith("-cp39-abi3-manylinux_2_28_x86_64.whl"), wheel)
+        audit = " ".join(self.ask(DEPS / "wheel-tools/bin/auditwheel", "show", wheel).split())
         verdict = re.findall(r'following platform tag: "manylinux_2_(\d+)_x86_64"', audit)
         self.assertTrue(verdict and int(verdict[0]) <= 28, audit)
 
     def test_the_deb_states_the_glibc_that_it_needs(self) -> None:
         facts = "".join(self.binaries(self.home / "deb").values())
         needed = ".".join(map(str, newest(re.findall(r"GLIBC_([\d.]+)", facts))))
-        self.assertIn(f"libc6 (>= {needed})", self.ask("dpkg-deb", "--field", DEB, "Depends"))
+        self.assertIn(
+            f"libc6 (>= {needed})", self.ask("dpkg-deb", "--field", package("deb"), "Depends")
+        )
 
     def test_all_three_hold_the_same_files(self) -> None:
         wheel, deb, tar = map(files_in, self.prefixes)
@@ -183,7 +186,7 @@ class Wheel(Case):
 
     def test_it_installs_for_one_user_and_leaves_no_file(self) -> None:
         pip, prefix = [OLDEST_PYTHON, "-m", "pip"], self.home / ".local"
-        self.do(*pip, "install", "--user", WHEEL)
+        self.do(*pip, "install", "--user", package("whl"))
         self.assert_has_drop_ins(prefix, prefix / "bin/mapmoor")
         self.assert_queue_works(OLDEST_PYTHON)
         self.do(*pip, "uninstall", "--yes", "mapmoor")
@@ -236,7 +239,7 @@ class Debian(Case):
             self.mount("-t", "overlay", "-o", options, "none", folder)
         self.env["PATH"] = "/usr/sbin:/usr/bin:/sbin:/bin"
         # Small systems tell dpkg to drop manual pages.
-        self.do("dpkg", "--path-include=*", "--install", DEB)
+        self.do("dpkg", "--path-include=*", "--install", package("deb"))
 
     def mount(self, *words: object) -> None:
         self.do("mount", *words)
@@ -272,7 +275,7 @@ class Source(Case):
         self.do(*git, f"--work-tree={SOURCE}", "add", "--all")
         self.do(*git, "commit", "--message=test")
         self.do(*git, "checkout", ".")
-        # Rust as this user has it, with the crates that `make dist` fetched.
+        # Rust as this user has it, with the crates that make has fetched.
         for name, default in {"CARGO_HOME": ".cargo", "RUSTUP_HOME": ".rustup"}.items():
             self.env[name] = os.environ.get(name, Path.home() / default)
         self.env["CARGO_NET_OFFLINE"] = "true"

@@ -13,8 +13,12 @@ SOURCE = HERE.parents[1]
 DIST = Path(sys.argv[1]).resolve()
 DEPS = Path(os.environ["MAPMOOR_DEPS"]).resolve()
 OLDEST_PYTHON = DEPS / "python3.9/bin/python"
-(WHEEL,), (TAR,), (DEB,) = (DIST.glob(f"*.{ending}") for ending in ("whl", "tar.gz", "deb"))
 PIP = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(DEPS / "dist-tests"), "PIP_NO_CACHE_DIR": "1"}
+
+
+def package(ending: str) -> Path:
+    (path,) = DIST.glob(f"*.{ending}")
+    return path
 
 
 def files_in(folder: Path) -> set[str]:
@@ -57,7 +61,7 @@ class User(unittest.TestCase):
         self.env["PATH"] = venv / "bin"
         for tool in ("cargo", "rustc", "cc", "gcc", "clang"):
             self.assertIsNone(shutil.which(tool, path=venv / "bin"))
-        self.do("pip", "install", WHEEL, *others)
+        self.do("pip", "install", package("whl"), *others)
         return venv
 
     def assert_queue_works(self, *python: object) -> None:
