@@ -29,7 +29,7 @@ define build
 endef
 
 .PHONY: help stage examples demo test test-needs test-rust c-tests test-c test-python test-runner benches bench
-.PHONY: test-deep test-mindspore test-cross lint tidy lint-quick oldest-rust semver header freeze clean
+.PHONY: test-toolchains test-deep test-mindspore test-cross lint tidy lint-quick oldest-rust semver header freeze clean
 .PHONY: dist test-pip test-dist test-dist-c
 .NOTPARALLEL:
 
@@ -107,8 +107,11 @@ test-dist-c: dist test-needs ## Run the C and C++ tests on the .tar.gz (ONLY=fol
 	@scripts/skips.py ctest --test-dir build/dist/c_tests --output-on-failure --no-tests=error \
 	  -R "$(or $(TESTS),.)" -E ^package
 
-test-cross: ## Test on Windows, ARM and 32-bit, and lint for macOS, iOS and Android (TARGETS="...")
+test-cross: ## Test on Windows, ARM and 32-bit, link for macOS, and lint for iOS and Android (TARGETS="...")
 	@scripts/cross $(TARGETS)
+
+test-toolchains: ## Build with clang, gold, musl and Conan, as crates, and offline (CHECKS=names)
+	@scripts/toolchains $(CHECKS)
 
 test-deep: ## Run the model checker, fault injection, sanitizers and fuzzers (CHECKS=names)
 	@scripts/deep $(CHECKS)

@@ -2,8 +2,8 @@
 //
 // MODEL_SEED is the first seed, and MODEL_SEEDS their number. MODEL_TRACE=1 prints each step.
 // MODEL_WITHOUT names what to leave out, for an MPI that gets it wrong: "short_reads" (past the end
-// of the file), "seek_end", "nonblocking_collectives" or "bad_seeks". With MODEL_SYNC=1 the ranks sync the file between
-// steps, as the standard asks; otherwise a barrier must do.
+// of the file), "seek_end", "nonblocking_collectives" or "bad_seeks". With MODEL_SYNC=1 the ranks
+// sync the file between steps, as the standard asks; otherwise a barrier must do.
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>

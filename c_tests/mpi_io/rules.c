@@ -199,7 +199,19 @@ static void plain_use(void) {
   for (int i = 0; i < 3 * ranks; i++) EXPECT_EQ(values[1 + i], i / ranks == 1 ? ranks : i % ranks);
 }
 
+static void a_refused_view_leaves_the_pointer(void) {
+  enum { TIMES = 50 };
+  MPI_File file = create("out");
+  for (int i = 0; i < TIMES; i++) {
+    EXPECT(MPI_File_set_view(file, 0, MPI_BYTE, MPI_BYTE, "none", MPI_INFO_NULL) != MPI_SUCCESS);
+    OK(MPI_File_write_shared(file, &rank, 1, MPI_INT, MPI_STATUS_IGNORE));
+  }
+  OK(MPI_File_close(&file));
+  EXPECT_EQ(slurp("out", NULL, 0), sizeof(int) * TIMES * ranks);
+}
+
 const struct test_case rule_cases[] = {
+    CASE(a_refused_view_leaves_the_pointer),
     CASE(current_displacement_follows_the_data),
     CASE(external32_moves_by_the_size_in_the_file),
     CASE(bad_arguments_hang_nobody),

@@ -76,7 +76,8 @@ debian_package() {
   pack DEB
   [[ $(dpkg-deb --field mapmoor_*.deb Package) == mapmoor ]]
   dpkg-deb --extract mapmoor_*.deb root
-  diff <(cd "$MAPMOOR_PREFIX" && find . | sort) <(cd root/usr && find . | sort)
+  # Only a wheel has a place for the Python package.
+  diff <(cd "$MAPMOOR_PREFIX" && find . -path ./lib/python -prune -o -print | sort) <(cd root/usr && find . | sort)
   consume "$work/root/usr" -DCMAKE_PREFIX_PATH="$work/root/usr"
 }
 

@@ -104,6 +104,8 @@ foreach(mpi ${main_mpis} openmpi-wheel mpich5 mpich5-abi intel-mpi)
   endif()
   if(mpi STREQUAL openmpi4)
     list(APPEND suites libraries)
+  elseif(mpi STREQUAL openmpi5)
+    _pmpi_build(sessions PROGRAM SOURCES sessions.c)
   endif()
   mapmoor_mpi_io_variant(pmpi.${mpi} ${variant} SCRIPT "${CMAKE_CURRENT_SOURCE_DIR}/layer.sh"
                          SUITES ${suites} SKIP ${skips} ENVIRONMENT ${environment})

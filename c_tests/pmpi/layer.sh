@@ -50,6 +50,7 @@ case $1 in
     untimed on_one_node "$own/cases" modes rules hints_in_force_are_reported \
       fatal_handler_looks_unchanged
     [[ $MPI == openmpi* ]] || on_one_node "$own/cases" errors_return_as_on_stock
+    untimed mpi run -n 4 "${layer[@]}" "$own/cases" a_write_that_waits_for_room_still_wins
     run keep fix
     for RANKS in 1 2 3 4; do
       # MPICH's ranks never yield, so with more of them than cores each step takes a time slice.
@@ -188,6 +189,10 @@ case $1 in
     on_two_nodes "$own/cases" rules write_needs_no_other_rank hints_in_force_are_reported
     logged "$ACTIVE a lock file; write-behind needs one node"
     no_lock_file
+    if [[ $MPI == openmpi5 ]]; then
+      on_two_nodes "$own/sessions"
+      [[ $(<files/out) == aabb ]] || fail "two sessions left \"$(<files/out)\""
+    fi
     FAR_RANKS=3 on_two_nodes "$cases" keep model seek_out_of_range call_of_2_gib refused_write "${skips[@]}"
 
     export MAPMOOR_WRITE_BEHIND=relaxed

@@ -188,7 +188,43 @@ static void a_flush_passes_a_write_that_is_under_way(void) {
   OK(MPI_File_close(&file));
 }
 
+// Rank 0's records exactly fill the room in which they wait, while a reader's lock holds up a
+// flush. Then rank 1 writes the next record, and rank 0 overwrites it. It takes four ranks.
+static void a_write_that_waits_for_room_still_wins(void) {
+  enum { SIZE = 64, EARLY = 1000, FULL = 8192 };
+  static char bytes[(FULL + 2) * SIZE];
+  char record[SIZE];
+  MPI_Offset size = 0;
+  MPI_Offset next = 1;
+  memset(record, 'a' + rank, SIZE);
+  MPI_File file = create("out");
+  for (; rank == 0 && next <= EARLY; next++) {
+    OK(MPI_File_write_at(file, next * SIZE, record, SIZE, MPI_BYTE, MPI_STATUS_IGNORE));
+  }
+  const int reader = open("out", O_RDONLY);
+  struct flock lock = {.l_type = F_RDLCK, .l_start = SIZE, .l_len = 1};
+  EXPECT(rank != 3 || fcntl(reader, F_OFD_SETLKW, &lock) == 0);
+  barrier();
+  if (rank == 3) usleep(600 * 1000);
+  close(reader);
+  if (rank == 2) OK(MPI_File_get_size(file, &size));
+  if (rank == 0) usleep(200 * 1000);
+  for (; rank == 0 && next <= FULL; next++) {
+    OK(MPI_File_write_at(file, next * SIZE, record, SIZE, MPI_BYTE, MPI_STATUS_IGNORE));
+  }
+  if (rank == 0) MPI_Send(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD);
+  if (rank < 2) {
+    MPI_Recv(NULL, 0, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    OK(MPI_File_write_at(file, sizeof bytes - SIZE, record, SIZE, MPI_BYTE, MPI_STATUS_IGNORE));
+  }
+  if (rank == 1) MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+  OK(MPI_File_close(&file));
+  EXPECT_EQ(slurp("out", bytes, sizeof bytes), sizeof bytes);
+  EXPECT_EQ(bytes[sizeof bytes - 1], 'a');
+}
+
 const struct test_case lock_cases[] = {
+    CASE(a_write_that_waits_for_room_still_wins),
     CASE(collective_writes_keep_the_holes),
     CASE(writes_on_nfs_are_locked),
     CASE(as_many_files_as_stock),

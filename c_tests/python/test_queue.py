@@ -10,6 +10,7 @@ import pickle
 import random
 import signal
 import threading
+import time
 import unittest
 import warnings
 from collections import deque
@@ -29,6 +30,11 @@ def produce(queue, worker, count):
     for step in range(count):
         with queue.reserve(8000) as message:
             np.frombuffer(message.buf, np.int64)[:] = worker * count + step
+
+
+def flood(queue):
+    while True:
+        queue.put(bytes(10_000))
 
 
 def echo(requests, answers):
@@ -54,6 +60,9 @@ class Messages(unittest.TestCase):
             queue.put(item)
             self.assertEqual(take(queue), memoryview(item).tobytes())
         self.assertRaisesRegex(TypeError, "bytes-like", queue.put, "text")
+        self.assertRaisesRegex(TypeError, "Python objects", queue.put, np.array([1, None]))
+        queue.put(np.ones(1, [("One", "u1")]))
+        self.assertEqual(take(queue), b"\1")
 
     def test_a_message_is_filled_and_read_in_place(self):
         queue = mapmoor.Queue(1 << 20)
@@ -188,6 +197,22 @@ class Workers(unittest.TestCase):
                         self.assertEqual(batch.min(), batch.max())
                         seen[batch[0] // 200].append(batch[0])
             self.assertEqual(seen[0] + seen[1], list(range(400)), method)
+
+    def test_small_messages_do_not_starve_a_large_one(self):
+        queue, size = mapmoor.Queue(1 << 20), 0
+        with started("fork", flood, queue):
+            take(queue)
+            large = threading.Thread(target=queue.put, args=(bytes(250_000), PATIENCE))
+            time.sleep(0.1)
+            large.start()
+            # So slowly that the large one must keep its turn through many checks for signals.
+            for _ in range(1000):
+                size = len(take(queue))
+                if size == 250_000:
+                    break
+                time.sleep(0.01 * large.is_alive())
+        large.join()
+        self.assertEqual(size, 250_000)
 
     def test_a_pool_takes_queues_as_arguments(self):
         requests, answers = mapmoor.Queue(64), mapmoor.Queue(64)

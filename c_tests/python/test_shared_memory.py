@@ -3,6 +3,7 @@
 
 import errno
 import gc
+import multiprocessing
 import os
 import pickle
 import signal
@@ -10,7 +11,7 @@ import unittest
 from multiprocessing import shared_memory
 
 import numpy as np
-from workers import METHODS, alone, run
+from workers import METHODS, PATIENCE, alone, run
 
 import mapmoor
 
@@ -26,6 +27,13 @@ def add_one_by_name(kind, name):
     memory = kind(name)
     add_one(memory)
     memory.close()
+
+
+def make_and_close(kind):
+    memory = kind(create=True, size=1)
+    memory.buf[0] = 7
+    memory.close()
+    return memory
 
 
 class Alike:
@@ -75,6 +83,12 @@ class Alike:
         other.buf[0] = 1
         self.assertEqual(self.create(memory.name).buf[0], 0)
 
+    def test_it_outlasts_its_creators_close(self):
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            memory = pool.apply_async(make_and_close, [self.kind]).get(PATIENCE)
+        self.assertEqual(memory.buf[0], 7)
+        memory.unlink()
+
     def test_bad_arguments(self):
         for arguments in [(), (None, True), (None, True, -1), ("name", False, -1)]:
             self.assertRaises(ValueError, self.kind, *arguments)
@@ -115,9 +129,16 @@ except ChildProcessError:
         gc.collect()
         arrays[0][:] = 3
         self.assertEqual(arrays[1].sum(), 300)
-        del arrays
-        self.assertRaises(FileNotFoundError, mapmoor.SharedMemory, memory.name)
         memory.unlink()
+        self.assertEqual(pickle.loads(pickle.dumps(memory)).buf[0], 3)
+        del arrays
+        self.assertRaises(FileNotFoundError, pickle.loads, pickle.dumps(memory))
+
+    def test_a_creator_lets_go_of_what_another_has_unlinked(self):
+        memory = mapmoor.SharedMemory(create=True, size=1)
+        self.assertEqual(run("spawn", mapmoor.SharedMemory.unlink, memory), 0)
+        memory.close()
+        self.assertRaises(FileNotFoundError, pickle.loads, pickle.dumps(memory))
 
     def test_too_much_is_refused_at_once(self):
         with self.assertRaises(OSError) as caught:

@@ -5,13 +5,21 @@ from __future__ import annotations
 import os
 from typing import TypeVar, cast
 
-from ._native import attach_segment, create_segment, unlink_segment
+from ._native import Segment
 
 _Self = TypeVar("_Self", bound="SharedMemory")
+# What this process has made. Programs close such memory, and only then have others attach to it.
+_created: set[Segment] = set()
+
+
+def _let_go_of_unlinked() -> None:
+    _created.difference_update([it for it in _created.copy() if not it.has_name()])
 
 
 class SharedMemory:
-    """Memory that processes share by name. It goes with the last process that has it open.
+    """Memory that processes share by name. It never outlasts the processes that hold it.
+
+    Its creator holds it until it is unlinked, and any process for as long as it has it open.
 
     `size` matters only with `create`. `track` has no effect, since nothing needs tracking.
     """
@@ -27,8 +35,12 @@ class SharedMemory:
             name = f"psm_{os.urandom(8).hex()}"
         # As in shm_open, slashes at the start are no part of the name.
         bare = name.lstrip("/")
-        self._token, buf = create_segment(bare, size) if create else attach_segment(bare)
-        self._name, self._size = name, len(buf)
+        _let_go_of_unlinked()
+        segment = Segment.create(bare, size) if create else Segment.attach(bare)
+        if create:
+            _created.add(segment)
+        buf = segment.view()
+        self._token, self._name, self._size = segment.token(), name, len(buf)
         self._buf: memoryview | None = buf
 
     @property
@@ -49,10 +61,16 @@ class SharedMemory:
     def close(self) -> None:
         """Lets go of the memory, once no view of it is left."""
         self._buf = None
+        _let_go_of_unlinked()
 
     def unlink(self) -> None:
         """Frees the name. Those who have the memory open keep it."""
-        unlink_segment(self._token)
+        try:
+            segment = Segment.attach(self._token)
+        except FileNotFoundError:
+            return  # The name has gone with the last process that held it.
+        segment.unlink()
+        _let_go_of_unlinked()
 
     def __enter__(self: _Self) -> _Self:
         return self

@@ -3,11 +3,12 @@
 //! The stable ABI names it only from 3.11 on, so PyO3 leaves it out of a build for 3.9. Releases
 //! 3.9 and 3.10 have the same struct, functions and slot, and will never change.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyMemoryView;
@@ -26,7 +27,8 @@ struct RawBuffer {
     item_size: isize,
     is_read_only: c_int,
     dimensions: c_int,
-    layout: [*mut c_void; 5],
+    format: *const c_char,
+    layout: [*mut c_void; 4],
 }
 
 unsafe extern "C" {
@@ -65,7 +67,21 @@ impl Source<'_> {
         // SAFETY: the object is live, and the view is writable.
         check(py, unsafe { PyObject_GetBuffer(object.as_ptr(), view.as_mut_ptr(), ANY_BUFFER) })?;
         // SAFETY: that call filled it.
-        work(&Source(py, unsafe { view.assume_init_mut() }))
+        let source = Source(py, unsafe { view.assume_init_mut() });
+        if source.holds_objects() {
+            return Err(PyTypeError::new_err(
+                "its items are Python objects, which have no bytes to send",
+            ));
+        }
+        work(&source)
+    }
+
+    fn holds_objects(&self) -> bool {
+        // SAFETY: the format is NULL, or a C string that lasts as long as the view.
+        let format = (!self.1.format.is_null()).then(|| unsafe { CStr::from_ptr(self.1.format) });
+        // The names of fields stand between colons.
+        let parts = format.unwrap_or_default().to_bytes().split(|&byte| byte == b':');
+        parts.step_by(2).any(|codes| codes.contains(&b'O'))
     }
 
     pub fn size(&self) -> u64 {

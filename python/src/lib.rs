@@ -24,9 +24,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<message::Received>()?;
     module.add_class::<message::Reserved>()?;
     module.add_class::<queue::Queue>()?;
-    module.add_function(wrap_pyfunction!(segment::create_segment, module)?)?;
-    module.add_function(wrap_pyfunction!(segment::attach_segment, module)?)?;
-    module.add_function(wrap_pyfunction!(segment::unlink_segment, module)?)?;
+    module.add_class::<segment::Segment>()?;
 
     let hook = [("after_in_child", wrap_pyfunction!(queue::count_fork, module)?)];
     py.import("os")?.call_method("register_at_fork", (), Some(&hook.into_py_dict(py)?))?;

@@ -16,9 +16,6 @@ use crate::buffer::{self, Access};
 use crate::handle::Handle;
 use crate::wait::wait;
 
-/// How long a call waits before it suspects the messages that its own handle has kept.
-const PATIENCE: Duration = Duration::from_secs(1);
-
 /// This process's handle on a queue.
 pub struct Attached {
     queue: queue::Queue,
@@ -32,22 +29,23 @@ impl Attached {
     }
 
     pub fn reserve(&self, py: Python<'_>, size: u64, timeout: Duration) -> PyResult<Room<'_>> {
-        let attempt = |slice| self.queue.reserve(size, slice);
-        wait(py, timeout, attempt, |waited| self.warn(py, waited)).map(|room| Room(Some(room)))
+        let mut waiter = self.queue.waiter();
+        wait(py, timeout, |slice| waiter.reserve(size, slice), || self.warn(py))
+            .map(|room| Room(Some(room)))
     }
 
     fn receive(&self, py: Python<'_>, timeout: Duration) -> PyResult<Kept<'_>> {
         let attempt = |slice| self.queue.receive(slice);
-        let message = wait(py, timeout, attempt, |waited| self.warn(py, waited))?;
+        let message = wait(py, timeout, attempt, || self.warn(py))?;
         self.kept.fetch_add(message.size(), Relaxed);
         Ok(Kept(message, &self.kept))
     }
 
     /// A forgotten array keeps its message, and so can leave producers no room for the next. With
     /// a third of the capacity kept in one piece, there is still room for as much again.
-    fn warn(&self, py: Python<'_>, waited: Duration) -> PyResult<()> {
+    fn warn(&self, py: Python<'_>) -> PyResult<()> {
         let (kept, capacity) = (self.kept.load(Relaxed), self.queue.capacity());
-        if waited != PATIENCE || kept <= capacity / 3 {
+        if kept <= capacity / 3 {
             return Ok(());
         }
         let text = format!(
@@ -78,7 +76,7 @@ impl Room<'_> {
             let complaint = "cannot commit a message: another producer is stopped in a call";
             self.0.as_ref().map_or(Ok(()), |_| Err(Error::new(ErrorKind::Timeout, complaint)))
         };
-        wait(py, timeout, attempt, |_| Ok(()))
+        wait(py, timeout, attempt, || Ok(()))
     }
 }
 

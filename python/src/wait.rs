@@ -1,7 +1,7 @@
 //! Waits that let other threads run, and that a signal ends.
 #![forbid(unsafe_code)]
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use mapmoor::ErrorKind;
 use pyo3::exceptions::PyValueError;
@@ -11,6 +11,7 @@ use crate::error::OrRaise;
 
 /// The longest that a signal goes unnoticed.
 const SLICE: Duration = Duration::from_millis(50);
+const LONG: Duration = Duration::from_secs(1);
 
 /// A timeout in seconds. One that has passed is 0, as in `multiprocessing`.
 pub fn timeout(seconds: Option<f64>) -> PyResult<Duration> {
@@ -22,24 +23,25 @@ pub fn timeout(seconds: Option<f64>) -> PyResult<Duration> {
 }
 
 /// Gives `attempt` one slice of the timeout after another, without the GIL, until it does not time
-/// out. `between` hears how long that has taken so far.
+/// out. `if_long` runs once that has taken a second.
 #[inline]
 pub fn wait<T: Send>(
     py: Python<'_>,
     timeout: Duration,
     mut attempt: impl FnMut(Duration) -> mapmoor::Result<T> + Send,
-    mut between: impl FnMut(Duration) -> PyResult<()>,
+    if_long: impl FnOnce() -> PyResult<()>,
 ) -> PyResult<T> {
-    let mut waited = Duration::ZERO;
+    let (start, mut waited, mut if_long) = (Instant::now(), Duration::ZERO, Some(if_long));
     loop {
-        let slice = SLICE.min(timeout - waited);
-        waited += slice;
-        match py.detach(|| attempt(slice)) {
-            Err(error) if error.kind() == ErrorKind::Timeout && waited < timeout => {
-                py.check_signals()?;
-                between(waited)?;
-            }
-            outcome => return outcome.or_raise(),
+        let outcome = py.detach(|| attempt(SLICE.min(timeout - waited)));
+        if !outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Timeout) {
+            return outcome.or_raise();
         }
+        py.check_signals()?;
+        waited = start.elapsed();
+        if waited >= timeout {
+            return outcome.or_raise();
+        }
+        if_long.take_if(|_| waited >= LONG).map_or(Ok(()), |work| work())?;
     }
 }

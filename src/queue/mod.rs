@@ -24,6 +24,7 @@
 mod heap;
 mod message;
 mod protocol;
+mod waiter;
 
 use std::ffi::CStr;
 use std::ptr::NonNull;
@@ -33,6 +34,7 @@ use std::time::Duration;
 use heap::{Heap, LINE};
 pub use message::{Received, Reserved};
 use protocol::Protocol;
+pub use waiter::Waiter;
 
 use crate::error::{Context, ensure, error};
 use crate::liveness::Holder;
@@ -140,17 +142,13 @@ impl Queue {
     /// Takes room for a message of up to `size` bytes, and sleeps while there is none.
     #[inline]
     pub fn reserve(&self, size: u64, timeout: Duration) -> Result<Reserved<'_>> {
-        let reserve = || {
-            let (protocol, capacity) = (self.protocol()?, self.capacity());
-            ensure!(size <= capacity, OutOfRange, "its capacity is {capacity} bytes");
-            if !self.is_producer.load(Acquire) {
-                self.become_producer()?;
-            }
-            protocol.reserve(size, timeout)?.ok_or_else(|| error!(Timeout, "it is full"))
-        };
-        let at =
-            reserve().context(|| format!("cannot reserve {size} bytes in {}", self.transient))?;
-        Ok(Reserved::new(self, at, size))
+        self.waiter().reserve(size, timeout)
+    }
+
+    /// For a long wait for room that is cut into short ones.
+    #[inline]
+    pub fn waiter(&self) -> Waiter<'_> {
+        Waiter::new(self)
     }
 
     /// Takes the oldest message, and sleeps while there is none. Once the queue is empty and all

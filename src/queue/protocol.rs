@@ -28,6 +28,7 @@
 //! while the list has messages, since that one may be stopped, or may need space that they keep.
 //! The turn guards no data, and whoever finds that its holder has died ends it.
 
+use std::mem;
 use std::ops::Range;
 use std::sync::atomic::Ordering::*;
 use std::time::Duration;
@@ -105,16 +106,22 @@ pub struct Protocol<'a, H> {
 }
 
 impl<H: Holders> Protocol<'_, H> {
-    /// Gives the line of a block for `size` bytes, or `None` if the time ran out.
+    /// Gives the line of a block for `size` bytes, or `None` if the time ran out. If it leaves
+    /// `has_turn` set, the caller tries again or [gives up](Self::give_up_turn).
     #[inline]
-    pub fn reserve(&self, size: u64, timeout: Duration) -> Result<Option<u32>> {
+    pub fn reserve(
+        &self,
+        size: u64,
+        timeout: Duration,
+        has_turn: &mut bool,
+    ) -> Result<Option<u32>> {
         let Control { producers_lock, released, turn, .. } = self.control;
-        let (own, mut has_turn) = (self.holders.own(), false);
+        let own = self.holders.own();
         let block = released.wait_for(timeout, |step| {
-            if !has_turn && matches!(step, Step::Sleep(_)) {
-                has_turn = turn.compare_exchange(0, own, Relaxed, Relaxed).is_ok();
+            if !*has_turn && matches!(step, Step::Sleep(_)) {
+                *has_turn = turn.compare_exchange(0, own, Relaxed, Relaxed).is_ok();
             }
-            if !has_turn && self.must_give_way(step) {
+            if !*has_turn && self.must_give_way(step) {
                 return Ok(None);
             }
             let mut to_pass = if step == Step::Yield { 0 } else { MOST_PASSED };
@@ -123,11 +130,15 @@ impl<H: Holders> Protocol<'_, H> {
                 _ => self.judge(block, &mut to_pass),
             };
             self.locked(producers_lock, timeout, || self.heap().cut(lines_for(size), own, judge))
-        });
-        if has_turn {
-            self.end_turn(own);
+        })?;
+        if block.is_some() && mem::take(has_turn) {
+            self.give_up_turn();
         }
-        Ok(block?.inspect(|&block| self.heap().set_size(block, size)).map(|block| block.at))
+        Ok(block.inspect(|&block| self.heap().set_size(block, size)).map(|block| block.at))
+    }
+
+    pub fn give_up_turn(&self) {
+        self.end_turn(self.holders.own());
     }
 
     /// Whether another producer has the turn, and messages wait whose space it may get.

@@ -119,6 +119,11 @@ impl Segment {
         self.transient.creator_pid()
     }
 
+    /// Whether it was given a name, and no process has unlinked that.
+    pub fn has_name(&self) -> bool {
+        self.transient.has_name()
+    }
+
     /// Frees the name for another segment. Handles and the token go on working.
     pub fn unlink(&self) -> Result<()> {
         self.transient.unlink()

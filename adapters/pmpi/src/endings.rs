@@ -63,6 +63,12 @@ fn last_use_of_mpi() {
     PROCESS.release();
 }
 
+/// A communicator that was kept for the next open may be this session's.
+pub fn end_session() -> Option<c_int> {
+    PROCESS.release();
+    None
+}
+
 pub fn finalize(mpi: &Library, host: &dyn Fn() -> c_int) -> c_int {
     let _no_cancel = NoCancel::new();
     PROCESS.flush_what_is_ready();

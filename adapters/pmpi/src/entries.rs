@@ -147,6 +147,7 @@ entry!("Init", (count: usize, arguments: usize), None, |mpi, host| Some(after_in
 entry!("Init_thread", (count: usize, arguments: usize, wanted: c_int, given: usize), None,
     |mpi, host| Some(after_init(mpi, host())));
 entry!("Finalize", (), None, |mpi, host| Some(endings::finalize(mpi, host)));
+entry!("Session_finalize", (session: usize), None, |_, _| endings::end_session());
 entry!("Abort", (comm: Handle, code: c_int), None, |_, _| before_abort());
 // Open MPI's fatal errors end here.
 symbol!("ompi_mpi_abort", (comm: Handle, code: c_int), None, |_, _| before_abort());

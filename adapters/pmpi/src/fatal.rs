@@ -171,7 +171,11 @@ unsafe extern "C" fn on_error_by_default(comm: *mut Handle, code: *mut c_int) {
     // SAFETY: the host passes the communicator and the code.
     unsafe {
         let handler = handler_of(mpi, Object::Comm, world);
-        if stand_ins().last().is_some_and(|it| [Some(it.own), Some(it.fatal)].contains(&handler)) {
+        let is_fatal =
+            stand_ins().last().is_some_and(|it| [Some(it.own), Some(it.fatal)].contains(&handler));
+        // A duplicate of `MPI_COMM_SELF`, whose call would succeed. The standard says that it is fatal.
+        let would_succeed = fallback(mpi) != world && handler == Some(mpi.object.MPI_ERRORS_RETURN);
+        if is_fatal || would_succeed {
             on_comm_error(comm, code);
         } else {
             (mpi.call.Comm_call_errhandler)(world, *code);

@@ -45,7 +45,12 @@ impl Queue {
 
     fn send(&self, rank: u32, message: u32, timeout: Duration) -> bool {
         self.with(rank, |queue| {
-            let Some(at) = queue.reserve(1, timeout).unwrap() else { return false };
+            let mut has_turn = false;
+            let at = queue.reserve(1, timeout, &mut has_turn).unwrap();
+            if has_turn {
+                queue.give_up_turn();
+            }
+            let Some(at) = at else { return false };
             self.messages[at as usize].set(message);
             queue.commit(at, 1, FOREVER).unwrap();
             true

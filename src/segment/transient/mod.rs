@@ -259,6 +259,10 @@ impl Transient {
             .context(|| format!("cannot map {} at {address:#x}", Bytes(len as u64)))
     }
 
+    pub fn has_name(&self) -> bool {
+        self.trailer().has_name()
+    }
+
     pub fn unlink(&self) -> Result<()> {
         ensure!(self.trailer().unlink(), NotFound, "cannot unlink {self}: it has no name");
         Ok(())

@@ -253,18 +253,19 @@ impl Lane<'_> {
         self.head().after(len as u32, self.queues.size).load_since(self.tail()) <= self.queues.size
     }
 
-    /// Appends an entry, if there is room. With no time it gets that of the last. The caller is the lane's only writer. Says whether it is
-    /// time to try for a flush, which it is at each eighth from half full on.
+    /// Appends an entry, if there is room. With no time it gets the last that was given. The caller
+    /// is the lane's only writer. Says whether it is time to try for a flush, which it is at each
+    /// eighth from half full on.
     #[inline(always)]
     pub fn push(&self, kind: Kind, time: Option<u64>, offset: u64, data: &[u8]) -> Option<bool> {
         let (head, tail, len) = (self.head(), self.tail(), data.len() as u32);
         let next = head.after(len, self.queues.size);
-        let load = next.load_since(tail);
+        let (load, last_time) = (next.load_since(tail), &self.counters.front.last_time);
+        // Also with no room: the next try may have no time, for a lease that this one took.
+        time.inspect(|&time| last_time.store(time, Relaxed));
         if load > self.queues.size {
             return None;
         }
-        let last_time = &self.counters.front.last_time;
-        time.inspect(|&time| last_time.store(time, Relaxed));
         let words = [last_time.load(Relaxed) << 3 | kind as u64, offset << 16 | u64::from(len)];
         self.region.write_pair(self.queues.entry_at(head), words);
         self.region.write(self.queues.data_before(next, len), data);

@@ -1,7 +1,7 @@
 //! The shared pointer of ranks on several nodes: a word in a file beside the data, under a lock.
 //!
 //! The file is made when a rank first needs it. It starts with three little-endian words: the
-//! pointer's epoch, the pointer, and the last hurried period. A seek is collective, so each rank
+//! pointer's epoch, the pointer, and the first hurried round. A seek is collective, so each rank
 //! begins a new *epoch* by itself, and a pointer from an earlier epoch counts as that seek's target.
 //! Thus a program that only sets views never touches the file.
 
@@ -9,7 +9,7 @@ use std::fs::{self, File};
 use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{array, io};
 
@@ -30,7 +30,7 @@ pub struct LockFile {
     /// Whether a flush at exit may need it, and so a signal handler.
     serves_journal: bool,
     state: Mutex<State>,
-    is_hurried: AtomicBool,
+    hurried_from: AtomicU64,
 }
 
 #[derive(Default)]
@@ -39,15 +39,15 @@ struct State {
     epoch: u64,
     /// Where the pointer was at the start of the epoch.
     start: u64,
-    /// Counts the calls of [`LockFile::calm_down`].
-    period: u64,
+    /// The round of the last [`LockFile::calm_down`]. Waits for those up to it no longer count.
+    calm: u64,
 }
 
 impl LockFile {
     /// For the data at `path`. `id` is random, and equal in the ranks.
     pub fn beside(path: &Path, id: u128, serves_journal: bool) -> io::Result<Self> {
         let path = std::path::absolute(path)?.with_file_name(format!(".mapmoor-{id:032x}"));
-        Ok(Self { path, serves_journal, state: Mutex::default(), is_hurried: false.into() })
+        Ok(Self { path, serves_journal, state: Mutex::default(), hurried_from: u64::MAX.into() })
     }
 
     /// The number of its folder, which is equal in ranks that would lock the same file.
@@ -89,17 +89,18 @@ impl LockFile {
         (state.epoch, state.start) = (state.epoch + 1, position);
     }
 
-    /// Whether a rank has waited for a round since the last [`Self::calm_down`], as far as is known.
+    /// The first round that a rank has waited for since the last [`Self::calm_down`], as far as is
+    /// known. A rank that has not come so far holds nobody up by keeping its entries.
     #[inline]
-    pub fn is_hurried(&self) -> bool {
-        self.is_hurried.load(Relaxed)
+    pub(super) fn hurried_from(&self) -> u64 {
+        self.hurried_from.load(Relaxed)
     }
 
-    /// Every rank does this at the same point.
-    pub fn calm_down(&self) {
+    /// Every rank does this after the same round.
+    pub(super) fn calm_down(&self, round: u64) {
         let _signals = SignalsBlocked::new();
-        self.state().period += 1;
-        self.is_hurried.store(false, Relaxed);
+        self.state().calm = round;
+        self.hurried_from.store(u64::MAX, Relaxed);
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -108,7 +109,7 @@ impl LockFile {
 
     pub(super) fn locked<T>(&self, work: impl FnOnce(&mut Locked<'_>) -> Result<T>) -> Result<T> {
         let _guards = (self.serves_journal.then(SignalsBlocked::new), NoCancel::new());
-        let State { file, epoch, start, period } = &mut *self.state();
+        let State { file, epoch, start, calm } = &mut *self.state();
         let attempt = || {
             let file = match file {
                 Some(file) => file,
@@ -121,7 +122,7 @@ impl LockFile {
                 }
             };
             let _lock = RangeLock::take(file, WHOLE_FILE, true, Owner::Process)?;
-            let mut locked = Locked { file, words: [0; 3], period: *period + 1 };
+            let mut locked = Locked { file, words: [0; 3], calm: *calm };
             let mut bytes = [0; FREE as usize];
             locked.read(0, &mut bytes)?;
             locked.words = words(&bytes);
@@ -129,7 +130,7 @@ impl LockFile {
                 locked.words[..2].copy_from_slice(&[*epoch, *start]);
             }
             let result = work(&mut locked)?;
-            self.is_hurried.store(locked.words[2] == locked.period, Relaxed);
+            self.hurried_from.store(locked.hurried_from(), Relaxed);
             if locked.words != words(&bytes) {
                 locked.write(0, locked.words.map(u64::to_le_bytes).as_flattened())?;
             }
@@ -148,7 +149,7 @@ pub(super) fn words(bytes: &[u8]) -> [u64; 3] {
 pub(super) struct Locked<'a> {
     file: &'a File,
     words: [u64; 3],
-    period: u64,
+    calm: u64,
 }
 
 impl Locked<'_> {
@@ -160,8 +161,13 @@ impl Locked<'_> {
         Ok(start)
     }
 
-    pub fn hurry(&mut self) {
-        self.words[2] = self.period;
+    fn hurried_from(&self) -> u64 {
+        if self.words[2] > self.calm { self.words[2] } else { u64::MAX }
+    }
+
+    /// Notes that this rank waits for that round.
+    pub fn hurry(&mut self, round: u64) {
+        self.words[2] = self.hurried_from().min(round);
     }
 
     /// What lies past the end of the file stays as it is.

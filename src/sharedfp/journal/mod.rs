@@ -250,10 +250,19 @@ impl Journal {
     #[inline(always)]
     pub fn keep_up(&self) -> Result<()> {
         match &self.sharing {
-            Sharing::Apart(_, Some(lock_file)) if lock_file.is_hurried() => {
+            Sharing::Apart(_, Some(lock_file))
+                if self.lane(self.own).rounds() >= lock_file.hurried_from() =>
+            {
                 self.flush_what_is_ready()
             }
             _ => Ok(()),
+        }
+    }
+
+    /// Ends that, until a rank waits again. Every rank does this after the same round.
+    pub fn calm_down(&self) {
+        if let Sharing::Apart(_, Some(lock_file)) = &self.sharing {
+            lock_file.calm_down(self.lane(self.own).rounds());
         }
     }
 

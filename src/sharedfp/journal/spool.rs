@@ -26,7 +26,7 @@ struct Row {
     claimed: u64,
 }
 
-/// `is_awaited` asks the other ranks to hand their rounds over at once from now on.
+/// `is_awaited` asks the other ranks to hand each round over at once, from this rank's last on.
 pub fn flush(
     batch: &mut Batch<'_>,
     own: u32,
@@ -72,7 +72,7 @@ pub fn flush(
             rows[rank as usize] = Row { head, tail: lane.tail(), claimed: lane.claimed() };
         }
         if is_awaited && lane.tail() != head {
-            file.hurry();
+            file.hurry(lane.rounds());
         }
         write_rows(file, &rows)
     })

@@ -86,7 +86,7 @@ impl Behind {
         self.payoff.holds_collective(|is_poor| {
             let flushed = self.journal.flush();
             let [is_poor, _] = team.max([is_poor.into(), 0])?;
-            team.lock_file().inspect(|file| file.calm_down());
+            self.journal.calm_down();
             Ok(flushed.map(|()| is_poor != 0)?)
         })
     }

@@ -64,22 +64,23 @@ impl File {
         host: impl FnOnce() -> Outcome<View>,
     ) -> Outcome {
         let flushed = self.behind.as_ref().map_or(Ok(()), Behind::flush_unplaced);
-        let Team::Near(node, _) = &self.team else {
+        if !matches!(self.team, Team::Near(..)) {
             self.view.set(host()?);
             self.individual.store(WITH_HOST, Relaxed);
             return self.team.rewind_apart().and(flushed);
+        }
+        // Some libraries set the same view for each write, so for that one step does.
+        let to_skip =
+            if self.service().asked > Mode::On { Intent::Unchanged as u64 } else { u64::MAX };
+        let least = self.team.rewind_near(intent as u64, to_skip)?;
+        let view = if least >= to_skip {
+            file.seek(0).map(|()| self.view())
+        } else {
+            let view = host();
+            self.team.rewind_near(view.is_ok().into(), 1).and(view)
         };
-        // Some libraries set a view for each write, so one step does for all that the ranks must share.
-        let (least, position) = self.team.rewind_near(intent as u64)?;
-        let view = match least == Intent::Unchanged as u64 && self.service().asked > Mode::On {
-            true => file.seek(0).map(|()| self.view()),
-            false => host(),
-        };
-        self.are_views_plain.store(least != Intent::Other as u64, Relaxed);
-        self.view.set(view.inspect_err(|_| {
-            self.are_views_plain.store(false, Relaxed);
-            node.set(position);
-        })?);
+        self.are_views_plain.store(view.is_ok() && least != Intent::Other as u64, Relaxed);
+        self.view.set(view?);
         self.individual.store(WITH_HOST, Relaxed);
         flushed
     }

@@ -158,18 +158,19 @@ impl Team {
         Ok(())
     }
 
-    /// On one node, moves the pointer to 0. Gives the least of the ranks' words, and where the
-    /// pointer was. Collective.
-    pub fn rewind_near(&self, own: u64) -> Outcome<(u64, u64)> {
+    /// On one node, gives the least of the ranks' words, and moves the pointer to 0 if that is
+    /// `enough`. Collective.
+    pub fn rewind_near(&self, own: u64, enough: u64) -> Outcome<u64> {
         let decide = |[least, _]: Words| {
-            let position = self.take(0).unwrap_or(0);
-            let _ = self.set_for_all(0);
-            [least, position]
+            if least >= enough {
+                let _ = self.set_for_all(0);
+            }
+            [least, 0]
         };
-        Ok(self.fold([own, 0], |a, b| [a[0].min(b[0]), 0], decide)?.into())
+        Ok(self.fold([own, 0], |a, b| [a[0].min(b[0]), 0], decide)?[0])
     }
 
-    /// The same on several, after a call of the host's that has waited for all ranks. With a lock
+    /// Moves it to 0 on several, after a call of the host's that has waited for all ranks. With a lock
     /// file it costs no message. Collective.
     pub fn rewind_apart(&self) -> Outcome {
         match self.lock_file() {
