@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 /// A flush of fewer records than this is *poor*.
 const FEW: u32 = 4;
-/// So many poor flushes turn it off, for so many writes. Each new try costs about 1%.
+/// So many poor flushes turn it off, for so many writes. Each new try costs under 1%.
 const TRIAL: u32 = 64;
-const REST: u32 = 8192;
+const REST: u32 = 1 << 15;
 /// The most collective writes between two votes.
 const LONGEST_TERM: u32 = 1 << 16;
 
@@ -43,7 +43,7 @@ impl Payoff {
     /// For records that a flush could not join. A try costs a whole lane of them, so the rest is long.
     #[cold]
     pub fn note_scatter(&self) {
-        self.resting.store(32 * REST, Relaxed);
+        self.resting.store(8 * REST, Relaxed);
     }
 
     /// Whether to hold the next independent write.
