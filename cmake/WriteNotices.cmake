@@ -1,7 +1,9 @@
 # A script. Writes, in the folder NOTICES, the licence texts of all the code that is compiled in.
 # Install.cmake runs it in the source folder, with CARGO, CARGO_FLAGS, RUST_TARGET and EXECUTORCH_DIR.
 cmake_minimum_required(VERSION 3.22)
-unset(ENV{MAKEFLAGS}) # The job server of make is closed to cargo, which would warn.
+# The job server of make is closed to cargo, which would warn.
+unset(ENV{MAKEFLAGS})
+unset(ENV{MFLAGS})
 
 function(ask result)
   execute_process(COMMAND ${ARGN} OUTPUT_VARIABLE answer OUTPUT_STRIP_TRAILING_WHITESPACE

@@ -77,7 +77,8 @@ debian_package() {
   [[ $(dpkg-deb --field mapmoor_*.deb Package) == mapmoor ]]
   dpkg-deb --extract mapmoor_*.deb root
   # Only a wheel has a place for the Python package.
-  diff <(cd "$MAPMOOR_PREFIX" && find . -path ./lib/python -prune -o -print | sort) <(cd root/usr && find . | sort)
+  diff <(cd "$MAPMOOR_PREFIX" && find . -path ./lib/python -prune -o -print | sort) \
+    <(cd root/usr && find . | sort)
   consume "$work/root/usr" -DCMAKE_PREFIX_PATH="$work/root/usr"
 }
 

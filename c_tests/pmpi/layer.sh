@@ -174,11 +174,12 @@ case $1 in
     ;;
   nodes)
     export MAPMOOR_WRITE_BEHIND=all MODEL_SEEDS=3 TWO_NODES=1
+    # shellcheck disable=SC2016 # Each rank's shell expands these.
+    under_two_names() {
+      mpi run -n 2 unshare --uts sh -c 'hostname "node-$$" && exec "$@"' sh "${layer[@]}" "$@"
+    }
     if [[ $MPI == mpich ]]; then
-      # shellcheck disable=SC2016 # Each rank's shell expands these.
-      on_two_nodes() {
-        mpi run -n 2 unshare --uts sh -c 'hostname "node-$PMI_RANK" && exec "$@"' sh "${layer[@]}" "$@"
-      }
+      on_two_nodes() { under_two_names "$@"; }
       MAPMOOR_LOG=0 on_two_nodes "$own/cases" as_many_files_as_stock
     else
       MAPMOOR_LAUNCHER_ONLY=1 on_two_nodes "$own/cases" plain_use
@@ -190,7 +191,9 @@ case $1 in
     logged "$ACTIVE a lock file; write-behind needs one node"
     no_lock_file
     if [[ $MPI == openmpi5 ]]; then
-      on_two_nodes "$own/sessions"
+      # Over TCP, Open MPI itself may hang in a second session.
+      under_two_names "$own/sessions"
+      logged "$ACTIVE a lock file"
       [[ $(<files/out) == aabb ]] || fail "two sessions left \"$(<files/out)\""
     fi
     FAR_RANKS=3 on_two_nodes "$cases" keep model seek_out_of_range call_of_2_gib refused_write "${skips[@]}"

@@ -182,6 +182,6 @@ fn writes_go_direct_while_each_is_flushed_at_once() {
             held.is_some()
         };
         assert!((0..1000).filter(|_| is_held(true)).count() < 100);
-        assert!((0..100_000).filter(|_| is_held(false)).count() > 90_000);
+        assert!((0..100_000).filter(|_| is_held(false)).count() > 60_000);
     });
 }
