@@ -111,7 +111,7 @@ static void a_second_open_sees_and_is_seen(void) {
 static void long_runs_keep_every_record(void) {
   enum { INTERLEAVED, SHARED, ORDERED, WAYS, RECORDS = 30000, LARGE = 20000 };
   static int large[LARGE][2];
-  long room = ranks * (long)sizeof(int[RECORDS][2]) + 3 * sizeof large;
+  long room = ranks * (long)sizeof(int[RECORDS][2]) + 3 * (long)sizeof large;
   int(*records)[2] = malloc(room);
   for (int way = 0; way < WAYS; way++) {
     const char *name = (const char *[]){"interleaved", "shared", "ordered"}[way];
