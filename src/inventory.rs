@@ -64,7 +64,7 @@ pub fn remove_stale() -> Result<Vec<(Entry, Result<()>)>> {
         .collect())
 }
 
-fn group(groups::Found { spec, owner, is_stale }: groups::Found) -> Entry {
+fn group(groups::Found { spec, owner, is_stale, .. }: groups::Found) -> Entry {
     let (kind, name) = match spec.name {
         SegmentName::Anonymous(name) => (Kind::Anonymous, name),
         SegmentName::Posix(name) => (Kind::Posix, name),

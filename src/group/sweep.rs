@@ -18,6 +18,8 @@ pub struct Found {
     pub spec: GroupSpec,
     pub owner: u32,
     pub is_stale: bool,
+    /// Whether its IPC namespace has ended. Asked once, since a new one may get the same number.
+    has_lost_namespace: bool,
 }
 
 /// Every group that this user may look at. Changes nothing.
@@ -29,7 +31,8 @@ pub fn list() -> Result<Vec<Found>> {
             return None;
         }
         let spec = Control::open(file).ok()??.spec().clone();
-        Some(Found { spec, owner: shared_file::owner(&facts), is_stale: false })
+        let owner = shared_file::owner(&facts);
+        Some(Found { spec, owner, is_stale: false, has_lost_namespace: false })
     };
     let anonymous = shared_file::find_nameless(control::LABEL).filter_map(&mut anonymous);
     Ok(anonymous.chain(control_files()?.filter_map(|file| examine(&file))).collect())
@@ -50,7 +53,7 @@ pub(super) fn is_met_by_any(spec: &GroupSpec, ranks: impl Fn(u32) -> bool) -> bo
 pub fn remove_stale() -> Result<Vec<(Found, Result<()>)>> {
     let remove = |file: ControlFile| {
         let stale = examine(&file).filter(|found| found.is_stale);
-        let outcome = match stale.is_some() && file.read_of_ended_namespace().is_some() {
+        let outcome = match stale.as_ref().is_some_and(|found| found.has_lost_namespace) {
             true => file.remove().map(|()| true),
             false => reclaim(&file),
         };
@@ -89,7 +92,9 @@ fn reclaim(file: &ControlFile) -> Result<bool> {
 }
 
 fn examine(file: &ControlFile) -> Option<Found> {
-    let (control, is_stale) = match file.read() {
+    let read = file.read();
+    let has_lost_namespace = read.is_err();
+    let (control, is_stale) = match read {
         Ok(control) => {
             let control = control?;
             match file.segment_state(&control).ok()? {
@@ -100,7 +105,7 @@ fn examine(file: &ControlFile) -> Option<Found> {
         }
         Err(_) => (file.read_of_ended_namespace()?, true),
     };
-    Some(Found { spec: control.spec().clone(), owner: file.owner(), is_stale })
+    Some(Found { spec: control.spec().clone(), owner: file.owner(), is_stale, has_lost_namespace })
 }
 
 /// Locks each in turn. One that is locked already is passed over: a rank is just joining or
