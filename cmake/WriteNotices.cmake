@@ -13,8 +13,8 @@ endfunction()
 
 # Appends a heading, and the licence files of a folder.
 function(add_notice heading folder)
-  file(GLOB files LIST_DIRECTORIES false "${folder}/LICEN[CS]E*" "${folder}/COPY*"
-       "${folder}/NOTICE*" "${folder}/UNLICENSE")
+  file(GLOB files LIST_DIRECTORIES false "${folder}/LICEN[CS]E*" "${folder}/licen[cs]e*"
+       "${folder}/COPY*" "${folder}/NOTICE*" "${folder}/UNLICENSE")
   if(NOT files)
     message(FATAL_ERROR "${heading} has no licence file in ${folder}")
   endif()
