@@ -174,14 +174,16 @@ fn mistakes_fail_alike_on_one_node_and_on_several() {
 fn writes_go_direct_while_each_is_flushed_at_once() {
     job(1, |rank, path| {
         let (file, host) = rank.open(path, Mode::All).unwrap();
-        let is_held = |flushes| {
-            let held = file.write(&host, Call::Independent, Place::At(0), &vec![1].into());
+        let is_held = |offset: i64, flushes| {
+            let written = file.write(&host, Call::Independent, Place::At(offset), &vec![1].into());
+            assert_eq!(written, Some(Ok(1)));
+            let is_held = std::fs::metadata(path).unwrap().len() <= offset as u64;
             if flushes {
                 file.flush().unwrap();
             }
-            held.is_some()
+            is_held
         };
-        assert!((0..1000).filter(|_| is_held(true)).count() < 100);
-        assert!((0..100_000).filter(|_| is_held(false)).count() > 60_000);
+        assert!((0..1000).filter(|&offset| is_held(offset, true)).count() < 100);
+        assert!((1000..100_000).filter(|&offset| is_held(offset, false)).count() > 60_000);
     });
 }
