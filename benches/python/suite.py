@@ -16,29 +16,14 @@ def comparisons(context: Context) -> Iterator[Comparison]:
     program = Path(__file__).with_name("pipeline.py")
     env = {"PYTHONPATH": f"{context.prefix}/lib/python:{context.deps}/numpy"}
 
-    def contender(name: str, job: str, count: int, target: float | None = None) -> Contender:
+    def compare(work: str, job: str, stock_job: str, count: int, target: int | None) -> Comparison:
         count = 20 if context.quick else count
-        return Contender(name, [sys.executable, program, job, count], env, target)
+        ours = Contender("mapmoor", [sys.executable, program, job, count], env)
+        command: list[str | int | Path] = [sys.executable, program, stock_job, count]
+        stock = Contender("multiprocessing.Queue", command, env, target)
+        return Comparison(work, "µs", ours, [stock], rounds=5)
 
-    stock = "multiprocessing.Queue"
-    yield Comparison(
-        "A 1 MiB numpy batch, filled in place",
-        "µs",
-        contender("mapmoor", "batches_in_place", 2000),
-        [contender(stock, "stock_batches", 2000, 10)],
-        rounds=5,
-    )
-    yield Comparison(
-        "A 1 MiB numpy batch, copied by `put`",
-        "µs",
-        contender("mapmoor", "batches", 2000),
-        [contender(stock, "stock_batches", 2000)],
-        rounds=5,
-    )
-    yield Comparison(
-        "A 64 B message",
-        "µs",
-        contender("mapmoor", "messages", 100_000),
-        [contender(stock, "stock_messages", 100_000, 5)],
-        rounds=5,
-    )
+    batch = "A 1 MiB numpy batch"
+    yield compare(f"{batch}, filled in place", "batches_in_place", "stock_batches", 2000, 10)
+    yield compare(f"{batch}, copied by `put`", "batches", "stock_batches", 2000, None)
+    yield compare("A 64 B message", "messages", "stock_messages", 100_000, 5)
