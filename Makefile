@@ -140,9 +140,9 @@ oldest-rust: ## Check that the minimum Rust version compiles the workspace
 	PATH="$(MAPMOOR_DEPS)/oldest-rust/bin:$$PATH" \
 	  cargo check --quiet --locked --workspace --target-dir build/oldest-rust
 
-semver: ## Check that the Rust API of release 1.0 is all there
+semver: ## Check that the Rust API of release 1.1 is all there
 	@scripts/need semver-checks
-	released=$$(scripts/released) && cargo semver-checks --package mapmoor --release-type minor \
+	released=$$(scripts/released 1.1) && cargo semver-checks --package mapmoor --release-type minor \
 	  --baseline-root "$$released"
 
 header: ## Regenerate include/mapmoor.h and docs/reference.md

@@ -57,27 +57,30 @@ declarations_are_as_released() {
 }
 
 # The frozen programs pass with the release's headers, and so must with today's.
-frozen=$MAPMOOR_SOURCE_DIR/abi/cpp/release_1_0
+frozen=$MAPMOOR_SOURCE_DIR/abi/cpp/release_
 strict=(-Werror -Wall -Wextra -Wpedantic -Wconversion -Wshadow)
 
+# run_frozen_program RELEASE COMPILER...
 run_frozen_program() {
-  "$@" "${strict[@]}" "$frozen.cpp" "$shared" -Wl,-rpath,"$MAPMOOR_LIBRARY_DIR" -o frozen
+  "${@:2}" "${strict[@]}" "$frozen${1/./_}.cpp" "$shared" -Wl,-rpath,"$MAPMOOR_LIBRARY_DIR" -o frozen
   ./frozen
 }
 
 cpp_is_as_released() {
-  local released
-  released=$("$MAPMOOR_SOURCE_DIR/scripts/released")
-  run_frozen_program g++ -std=c++17 -I "$released/include"
-  run_frozen_program g++ -std=c++17 -I "$MAPMOOR_INCLUDE_DIR"
-  run_frozen_program clang++ -std=c++20 -fno-exceptions -fno-rtti -I "$MAPMOOR_INCLUDE_DIR"
+  local release released
+  for release in 1.0 1.1; do
+    released=$("$MAPMOOR_SOURCE_DIR/scripts/released" $release)
+    run_frozen_program $release g++ -std=c++17 -I "$released/include"
+    run_frozen_program $release g++ -std=c++17 -I "$MAPMOOR_INCLUDE_DIR"
+    run_frozen_program $release clang++ -std=c++20 -fno-exceptions -fno-rtti -I "$MAPMOOR_INCLUDE_DIR"
+  done
 }
 
 # The arguments are ExecuTorch's include folders.
 executorch_cpp_is_as_released() {
   local released compile=(g++ -std=c++17 -fsyntax-only "${strict[@]}" "${@/#/-isystem}"
-    -DC10_USING_CUSTOM_GENERATED_MACROS "${frozen}_executorch.cpp")
-  released=$("$MAPMOOR_SOURCE_DIR/scripts/released")
+    -DC10_USING_CUSTOM_GENERATED_MACROS "${frozen}1_0_executorch.cpp")
+  released=$("$MAPMOOR_SOURCE_DIR/scripts/released" 1.0)
   "${compile[@]}" -I "$released/include" -I "$released/adapters/executorch/include"
   "${compile[@]}" -I "$MAPMOOR_INCLUDE_DIR"
 }
