@@ -6,6 +6,8 @@ find_program(MAPMOOR_CARGO cargo HINTS "$ENV{HOME}/.cargo/bin" NO_CMAKE_FIND_ROO
 if(NOT MAPMOOR_CARGO)
   message(FATAL_ERROR "mapmoor needs Rust's cargo; install it, or name it with -DMAPMOOR_CARGO=")
 endif()
+cmake_path(GET MAPMOOR_CARGO PARENT_PATH rust_programs)
+find_program(MAPMOOR_RUSTC rustc HINTS "${rust_programs}" NO_CMAKE_FIND_ROOT_PATH REQUIRED)
 if(NOT MAPMOOR_RUST_TARGET)
   mapmoor_rust_target(MAPMOOR_RUST_TARGET)
 endif()
@@ -30,8 +32,6 @@ endif()
 set(MAPMOOR_RUSTC_LIBRARY_FLAGS "")
 set(MAPMOOR_RUSTC_PROGRAM_FLAGS "")
 if(MAPMOOR_RUST_TARGET MATCHES "-musl")
-  cmake_path(GET MAPMOOR_CARGO PARENT_PATH rust_programs)
-  find_program(MAPMOOR_RUSTC rustc HINTS "${rust_programs}" NO_CMAKE_FIND_ROOT_PATH REQUIRED)
   execute_process(COMMAND "${MAPMOOR_RUSTC}" --print target-libdir --target ${MAPMOOR_RUST_TARGET}
                   OUTPUT_VARIABLE rust_libraries OUTPUT_STRIP_TRAILING_WHITESPACE
                   COMMAND_ERROR_IS_FATAL ANY)

@@ -18,7 +18,7 @@ if(PROJECT_IS_TOP_LEVEL)
     OUTPUT "${notices}/copyright"
     COMMAND "${CMAKE_COMMAND}" "-DNOTICES=${notices}" "-DCARGO=${MAPMOOR_CARGO}"
             "-DCARGO_FLAGS=${MAPMOOR_CARGO_FLAGS}" "-DRUST_TARGET=${MAPMOOR_RUST_TARGET}"
-            "-DEXECUTORCH_DIR=${executorch_DIR}" -P "${script}"
+            "-DRUSTC=${MAPMOOR_RUSTC}" "-DEXECUTORCH_DIR=${executorch_DIR}" -P "${script}"
     DEPENDS Cargo.lock "${script}"
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
     VERBATIM)

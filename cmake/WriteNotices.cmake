@@ -1,5 +1,6 @@
 # A script. Writes, in the folder NOTICES, the licence texts of all the code that is compiled in.
-# Install.cmake runs it in the source folder, with CARGO, CARGO_FLAGS, RUST_TARGET and EXECUTORCH_DIR.
+# Install.cmake runs it in the source folder, with CARGO, CARGO_FLAGS, RUSTC, RUST_TARGET and
+# EXECUTORCH_DIR.
 cmake_minimum_required(VERSION 3.22)
 # The job server of make is closed to cargo, which would warn.
 unset(ENV{MAKEFLAGS})
@@ -33,9 +34,7 @@ set(notices "mapmoor is under the MIT licence or Apache 2.0, as you choose: see 
 LICENSE-APACHE. Its programs and libraries hold code from the projects below, and from
 Rust's standard library, which is under the same two licences.")
 
-cmake_path(GET CARGO PARENT_PATH beside_cargo)
-find_program(rustc rustc HINTS "${beside_cargo}" REQUIRED)
-ask(sysroot "${rustc}" --print sysroot)
+ask(sysroot "${RUSTC}" --print sysroot)
 # Not every distribution of Rust has this file.
 if(EXISTS "${sysroot}/share/doc/rust/COPYRIGHT-library.html")
   file(COPY_FILE "${sysroot}/share/doc/rust/COPYRIGHT-library.html" "${NOTICES}/copyright-rust.html")
@@ -43,7 +42,7 @@ if(EXISTS "${sysroot}/share/doc/rust/COPYRIGHT-library.html")
 endif()
 
 if(NOT RUST_TARGET)
-  ask(RUST_TARGET "${rustc}" --print host-tuple)
+  ask(RUST_TARGET "${RUSTC}" --print host-tuple)
 endif()
 # Of the build's flags, those that say where crates come from.
 string(REPLACE "--config;" "--config=" flags "${CARGO_FLAGS}")

@@ -104,7 +104,7 @@ impl Arena {
     fn reserve(&self, size: u64, alignment: u64) -> PyResult<Record> {
         let arena = self.handle.get()?;
         let (offset, _) = arena.reserve(size, alignment).or_raise()?;
-        Ok(Record { arena: Handle::sharing(arena, "the record is committed"), offset, size })
+        Ok(Record { arena: Handle::new(arena, "the record is committed"), offset, size })
     }
 
     /// A copy of `size` bytes at `offset`.

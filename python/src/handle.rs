@@ -15,12 +15,8 @@ pub struct Handle<T> {
 
 impl<T> Handle<T> {
     /// `complaint` is the `ValueError` of a use after closing.
-    pub fn new(resource: T, complaint: &'static str) -> Self {
-        Self::sharing(Arc::new(resource), complaint)
-    }
-
-    pub fn sharing(resource: Arc<T>, complaint: &'static str) -> Self {
-        Self { resource: Mutex::new(Some(resource)), complaint }
+    pub fn new(resource: impl Into<Arc<T>>, complaint: &'static str) -> Self {
+        Self { resource: Mutex::new(Some(resource.into())), complaint }
     }
 
     pub fn get(&self) -> PyResult<Arc<T>> {

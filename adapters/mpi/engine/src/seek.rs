@@ -70,10 +70,10 @@ impl File {
             return self.team.rewind_apart().and(flushed);
         }
         // Some libraries set the same view for each write, so for that one step does.
-        let to_skip =
-            if self.service().asked > Mode::On { Intent::Unchanged as u64 } else { u64::MAX };
-        let least = self.team.rewind_near(intent as u64, to_skip)?;
-        let view = if least >= to_skip {
+        let may_skip = self.service().asked > Mode::On;
+        let intent = if may_skip { intent } else { intent.min(Intent::Plain) };
+        let least = self.team.rewind_near(intent as u64, Intent::Unchanged as u64)?;
+        let view = if least == Intent::Unchanged as u64 {
             file.seek(0).map(|()| self.view())
         } else {
             let view = host();
@@ -87,7 +87,7 @@ impl File {
 }
 
 /// What a rank's arguments to `MPI_File_set_view` ask for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
 pub enum Intent {
     /// Any other view.
     Other,
