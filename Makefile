@@ -110,7 +110,7 @@ test-dist-c: dist test-needs ## Run the C and C++ tests on the .tar.gz (ONLY=fol
 test-cross: ## Test on Windows, ARM and 32-bit, link for macOS, and lint for iOS and Android (TARGETS="...")
 	@scripts/cross $(TARGETS)
 
-test-toolchains: ## Build with clang, gold, musl and Conan, as crates, and offline (CHECKS=names)
+test-toolchains: ## Build with clang, gold, musl, Conan and vcpkg, as crates, and offline (CHECKS=names)
 	@scripts/toolchains $(CHECKS)
 
 test-deep: ## Run the model checker, fault injection, sanitizers and fuzzers (CHECKS=names)
