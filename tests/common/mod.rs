@@ -194,6 +194,10 @@ pub fn is_sanitized() -> bool {
     env::var_os("MAPMOOR_TEST_SANITIZER").is_some()
 }
 
+pub fn is_thread_sanitized() -> bool {
+    env::var_os("MAPMOOR_TEST_SANITIZER").is_some_and(|name| name == "thread")
+}
+
 /// Runs a shell command, and asserts that it succeeded.
 #[track_caller]
 pub fn shell(command: &str) {

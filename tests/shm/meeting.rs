@@ -78,6 +78,11 @@ fn barriers_outlast_the_wrap_of_their_counters() {
 #[test]
 fn one_name_serves_group_after_group() {
     for backend in SHARED {
+        if *backend == "system-v" && common::is_thread_sanitized() {
+            // So a segment would seem to race with the mapping that last had its address.
+            common::skip("System V, since the thread sanitizer does not see shmat");
+            continue;
+        }
         let plan = &Plan::new(backend, 3);
         let repeat = move |rank| {
             for size in 100..140 {
