@@ -62,6 +62,14 @@ pub fn path(address: &str) -> PathBuf {
     shared_file::path(address.as_bytes())
 }
 
+/// Fails if this process can have no locks, and so could never remove a file that it made.
+fn check_locks() -> io::Result<()> {
+    match File::open(path("")).and_then(|folder| lock::unlock(&folder, LOCK_BYTE)) {
+        Err(error) if error.kind() == io::ErrorKind::Unsupported => Err(error),
+        _ => Ok(()),
+    }
+}
+
 /// Opens a file, or makes it. `None` means that another process is just making it.
 fn open_or_create(path: &Path, permissions: Permissions) -> io::Result<Option<CloseOnFork<File>>> {
     let open = || shared_file::open(path);
@@ -86,15 +94,11 @@ impl ControlFile {
     pub fn lock_or_create(address: &str, permissions: Permissions) -> Result<Option<Self>> {
         let path = path(address);
         let lock = || {
+            check_locks().context(|| "cannot lock it")?;
             let Some(file) = open_or_create(&path, permissions)? else { return Ok(None) };
             let facts = file.metadata()?;
             permissions.check_owner(shared_file::owner(&facts), shared_file::mode(&facts))?;
-            Self::lock(file, address, Duration::ZERO).inspect_err(|error| {
-                // On a system without locks, no later process could remove it.
-                if error.kind() == ErrorKind::Unsupported && facts.len() == 0 {
-                    let _ = shared_file::remove(&path);
-                }
-            })
+            Self::lock(file, address, Duration::ZERO)
         };
         lock().context(|| format!("cannot use {path:?}"))
     }

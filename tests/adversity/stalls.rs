@@ -110,6 +110,25 @@ fn get(rank: u32, ranks: u32, backend: Backend, timeout: Duration) -> mapmoor::R
 }
 
 #[test]
+fn a_rank_without_locks_takes_no_control_file_from_one_that_has_them() {
+    if !filter::is_available() {
+        return;
+    }
+    prepared(|| {
+        for backend in [Backend::Posix, Backend::SystemV] {
+            let join = |rank| get(rank, 2, backend, Duration::from_millis(1));
+            let no_locks = |call: Call| (call.number == libc::SYS_fcntl).then_some(libc::ENOSYS);
+            stall(
+                |call| call.number == libc::SYS_ftruncate,
+                || assert_fails(join(0), Timeout, &[]),
+                |_| filter::run(no_locks, || assert_fails(join(1), Unsupported, &[])),
+            );
+            assert_eq!(names(), [""; 0]);
+        }
+    });
+}
+
+#[test]
 fn a_stalled_first_rank_keeps_no_other_past_its_timeout_and_the_group_can_still_meet() {
     if !filter::is_available() {
         return;
