@@ -29,7 +29,8 @@
 //!
 //! Nothing runs when a thread ends, since that would keep a plug-in from being unloaded. A thread is
 //! known by the address of its thread-local storage, and the next one to have that address goes on
-//! with its caches. Until then they are taken away like any others.
+//! with its caches; the C library orders that after the end of the last. Until then they are taken
+//! away like any others.
 
 use std::marker::PhantomData;
 use std::ptr;

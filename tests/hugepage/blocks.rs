@@ -176,7 +176,7 @@ fn any_thread_can_free_a_block() {
         for_all(8, vec(vec(any_size(16), 0..1000), 1..=10), |sizes_by_thread| {
             let (sender, receiver) = mpsc::sync_channel(100);
             thread::scope(|scope| {
-                for sizes in sizes_by_thread {
+                let start = |sizes: Vec<u64>| {
                     let sender = sender.clone();
                     scope.spawn(move || {
                         for size in sizes {
@@ -184,12 +184,16 @@ fn any_thread_can_free_a_block() {
                             block.bytes().fill(size as u8);
                             sender.send(block).unwrap();
                         }
-                    });
-                }
+                    })
+                };
+                // Joined, since ThreadSanitizer does not see the C library hand a detached thread's
+                // storage, and so its cache, to the next.
+                let threads: Vec<_> = sizes_by_thread.into_iter().map(start).collect();
                 drop(sender);
                 for block in receiver {
                     assert!(*block.bytes() == vec![block.size as u8; block.size as usize]);
                 }
+                threads.into_iter().for_each(|thread| thread.join().unwrap());
             });
             hugepage::trim();
             assert_eq!(bytes_allocated(), 0);
